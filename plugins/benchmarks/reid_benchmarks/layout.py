@@ -1,0 +1,51 @@
+"""Benchmarks whose labels are in their file names."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import ClassVar
+
+from reid_core import InputError
+from reid_core.data.dataset import Dataset, Sample
+from reid_core.data.files import pictures_in, pictures_under, subfolder
+from reid_core.errors import some_of
+
+
+class NamedFiles:
+    folders: ClassVar[tuple[str, ...]]
+    pattern: ClassVar[re.Pattern[str]]
+    """What a picture's file name looks like."""
+
+    def sample(self, path: str, folder: str, name: re.Match[str]) -> Sample:
+        return Sample(path, name["identity"])
+
+    def dataset(self, samples: list[Sample], notes: list[str]) -> Dataset:
+        raise NotImplementedError
+
+    def locate(self, root: Path, folder: str) -> Path | None:
+        return subfolder(root, folder)
+
+    def recognises(self, path: Path) -> bool:
+        found = [self.locate(path, folder) for folder in self.folders]
+        return all(
+            folder and any(name for _, name in self._names(pictures_in(folder))) for folder in found
+        )
+
+    def read(self, path: Path) -> Dataset:
+        samples, strays = [], []
+        for folder in self.folders:
+            found = self.locate(path, folder)
+            names = list(self._names(pictures_under(found))) if found else []
+            if not any(name for _, name in names):
+                raise InputError(
+                    f"{path} has no folder {folder} with pictures named in this benchmark's way. "
+                    "`reid plugins` shows the layouts."
+                )
+            samples += [self.sample(file, folder, name) for file, name in names if name]
+            strays += [file for file, name in names if not name]
+        notes = [f"Pictures that are not named like the rest are left out: {some_of(strays, 3)}."]
+        return self.dataset(samples, notes if strays else [])
+
+    def _names(self, files: list[str]) -> Iterator[tuple[str, re.Match[str] | None]]:
+        return ((file, self.pattern.fullmatch(file.rpartition(os.sep)[2])) for file in files)

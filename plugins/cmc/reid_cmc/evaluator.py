@@ -1,0 +1,54 @@
+"""The `cmc` component."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+
+from reid_cmc.matches import Matches
+from reid_cmc.ranking import MultiShot, SingleShot
+from reid_core import Setting
+from reid_core.contracts import Distances, Labels, Scores
+from reid_core.toolkit.distances import query_runs
+from reid_core.toolkit.parallel import parallel_map
+
+RANKS = (1, 5, 10, 20)
+CURVE_LENGTH = 50
+
+
+@dataclass
+class Cmc:
+    """Ranks the gallery for each query. A wrong image that ties with a right one goes first.
+
+    Images of the query's own identity from its own camera are ignored. With one camera, or none
+    named, only the query image itself is. Queries left with no match are counted, not scored.
+    """
+
+    gallery: Annotated[
+        Literal["multi", "single"],
+        Setting("multi ranks every gallery image; single draws one for each identity."),
+    ] = "multi"
+    draws: Annotated[
+        int, Setting("How often a single-shot gallery is drawn.", at_least=1, at_most=1000)
+    ] = 10
+
+    def evaluate(
+        self, distances: Distances, query: Labels, gallery: Labels, rng: np.random.Generator
+    ) -> Scores:
+        matches = Matches(query, gallery)
+        single = self.gallery == "single"
+        rank = SingleShot(matches, self.draws, rng) if single else MultiShot(matches)
+
+        def rank_run(run: slice) -> list[np.ndarray]:
+            rows = enumerate(distances(run), run.start)
+            return [rank(index, row) for index, row in rows if len(matches.right[index])]
+
+        blocks = parallel_map(rank_run, query_runs(len(query), len(gallery)))
+        outcomes = [outcome for block in blocks for outcome in block]
+        first_hit, *precisions = np.concatenate(outcomes).T
+        curve = 100 * (first_hit[:, None] <= np.arange(1, CURVE_LENGTH + 1)).mean(axis=0)
+        figures = {f"rank{k}": float(curve[k - 1]) for k in RANKS}
+        for name, values in zip(("map", "map_trapezoid", "minp"), precisions, strict=True):
+            figures[name] = 100 * float(values.mean())
+        skipped = len(query) - len(outcomes)
+        return Scores(figures, len(outcomes), skipped, {"cmc": curve}, matches.notes)

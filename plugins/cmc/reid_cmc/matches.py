@@ -1,0 +1,55 @@
+"""Which gallery images count as right for each query."""
+
+import numpy as np
+
+from reid_core import InputError
+from reid_core.contracts import Labels
+
+
+class Matches:
+    """For each query: `own`, the gallery images of its identity, and `right`, those that count."""
+
+    def __init__(self, query: Labels, gallery: Labels) -> None:
+        self.query, self.gallery = query, gallery
+        cameras = np.union1d(query.cameras, gallery.cameras)
+        camera_rule = np.count_nonzero(cameras >= 0) > 1
+
+        order = np.argsort(gallery.identities, kind="stable")
+        starts, stops = (
+            gallery.identities[order].searchsorted(query.identities, side)
+            for side in ("left", "right")
+        )
+        self.own = [order[start:stop] for start, stop in zip(starts, stops, strict=True)]
+        self.right = []
+        any_other_image = False
+        for own, camera, image in zip(self.own, query.cameras, query.images, strict=True):
+            others = own[gallery.images[own] != image]
+            any_other_image |= len(others) > 0
+            by_camera = camera_rule and camera >= 0
+            self.right.append(others[gallery.cameras[others] != camera] if by_camera else others)
+
+        if not any(map(len, self.right)):
+            raise InputError(f"No query has a possible match: {self._why_none(any_other_image)}")
+        if len(np.unique(gallery.identities)) == 1:
+            self.notes: tuple[str, ...] = (
+                "The gallery holds one identity, so no match can be wrong.",
+            )
+        else:
+            self.notes = ()
+        if not camera_rule:
+            seen = "The data has one camera" if cameras.max() >= 0 else "No cameras are named"
+            self.notes += (f"{seen}, so only the query image itself is excluded from its gallery.",)
+        elif cameras.min() < 0:
+            self.notes += (
+                "Some images name no camera, so the camera rule does not apply to them.",
+            )
+
+    def _why_none(self, any_other_image: bool) -> str:
+        if any_other_image:
+            return (
+                "the camera rule removed them all. Every match comes from its query's own camera. "
+                "Add other views, or leave the cameras unnamed to score within a camera."
+            )
+        if any(map(len, self.own)):
+            return "each one's only image is the query itself. People need at least two images."
+        return "the queries and the gallery have no shared identities. Check the labels."

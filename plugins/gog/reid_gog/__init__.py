@@ -1,0 +1,16 @@
+"""GOG: a Gaussian of the Gaussians of small patches, for each of seven stripes."""
+
+from reid_core import Component, hookimpl
+
+
+@hookimpl
+def reid_descriptors() -> list[Component]:
+    return [
+        Component(
+            "gog",
+            "Gaussian of Gaussians of position, gradient and colour",
+            "reid_gog.descriptor:Gog",
+            paper="Matsukawa, Okabe, Suzuki and Sato, Hierarchical Gaussian Descriptor for "
+            "Person Re-identification, CVPR 2016",
+        )
+    ]

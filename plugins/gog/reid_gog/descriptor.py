@@ -1,0 +1,40 @@
+"""The `gog` component."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+
+from reid_core import Setting
+from reid_core.contracts import Floats, Images
+from reid_core.toolkit.jit import kernel_input
+from reid_gog.gaussians import describer
+from reid_gog.pixels import HEIGHT, SPACES, WIDTH, pixel_features
+
+
+@dataclass
+class Gog:
+    """Gaussians of 5×5 patches, summarised by a Gaussian in each of seven overlapping stripes.
+
+    It gives 7,567 values in RGB, Lab or HSV and 4,921 in nRnG, in the authors' order.
+    """
+
+    space: Annotated[
+        Literal["rgb", "lab", "hsv", "nrng", "all"],
+        Setting("The colour space. all joins the four as separate parts."),
+    ] = "rgb"
+
+    size = (HEIGHT, WIDTH)
+
+    def parts(self) -> list[dict[str, object]]:
+        return [{"space": space} for space in self._spaces()]
+
+    def transform(self, images: Images) -> Floats:
+        return np.stack([self._describe(image) for image in kernel_input(images, self.size)])
+
+    def _describe(self, image: Images) -> Floats:
+        features = (pixel_features(image, SPACES.index(space)) for space in self._spaces())
+        return np.concatenate([describer(len(planes))(planes) for planes in features], axis=None)
+
+    def _spaces(self) -> tuple[str, ...]:
+        return SPACES if self.space == "all" else (self.space,)

@@ -1,0 +1,122 @@
+"""GOG's two levels: Gaussians of pixels in patches, then Gaussians of patches in regions.
+
+The image is cut into eight bands of 16 rows, and each band takes one lane. Region r is bands r
+and r + 1, so each band's moments are computed once and serve two regions.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from reid_core.contracts import Floats
+from reid_core.toolkit.jit import helper, kernel
+from reid_gog.flatten import flatten, workspace
+from reid_gog.lanes import LANES, Lanes, as_lanes, fill
+from reid_gog.pixels import HEIGHT, WIDTH
+
+REGIONS = LANES - 1
+BAND = HEIGHT // LANES
+PATCH, MARGIN, STRIDE = 5, 2, 2
+ROWS, COLUMNS = BAND // STRIDE, WIDTH // STRIDE
+
+_COLUMN_WEIGHTS = np.exp(-((np.arange(COLUMNS) - 11) ** 2) / 72)
+_PATCH_WEIGHTS = np.tile(_COLUMN_WEIGHTS / (ROWS * _COLUMN_WEIGHTS.sum()), ROWS).astype(np.float32)
+
+
+@cache
+def describer(depth: int) -> Callable[[Floats], Floats]:
+    """The kernel from `depth` planes of pixel features to GOG. Fixed sizes let its loops unroll."""
+    patch_size = (depth + 1) * (depth + 2) // 2
+
+    @kernel
+    def describe(planes: Floats) -> Floats:
+        return _regions(patch_size, _patches(depth, patch_size, _bands(depth, planes)))
+
+    return describe
+
+
+@helper
+def _bands(depth: int, planes: Floats) -> Lanes:
+    """Each band with a margin. A last plane is one inside the image and zero outside."""
+    bands = np.zeros((BAND + 2 * MARGIN, WIDTH + 2 * MARGIN, depth + 1, LANES), np.float32)
+    for row in range(BAND + 2 * MARGIN):
+        for lane in range(LANES):
+            y = lane * BAND + row - MARGIN
+            if 0 <= y < HEIGHT:
+                for x in range(WIDTH):
+                    for i in range(depth):
+                        bands[row, x + MARGIN, i, lane] = planes[i, y, x]
+                    bands[row, x + MARGIN, depth, lane] = 1
+    return as_lanes(bands)
+
+
+@helper
+def _scatter(size: int, count: int, deviations: Lanes, scale: Lanes, out: Lanes) -> None:
+    """The upper triangle of deviations·deviationsᵀ, scaled."""
+    for i in range(size):
+        for j in range(i, size):
+            even = odd = fill(0)
+            for k in range(count // 2):
+                even += deviations[i, 2 * k] * deviations[j, 2 * k]
+                odd += deviations[i, 2 * k + 1] * deviations[j, 2 * k + 1]
+            if count % 2:
+                even += deviations[i, count - 1] * deviations[j, count - 1]
+            out[i, j] = (even + odd) * scale
+
+
+@helper
+def _patches(depth: int, patch_size: int, bands: Lanes) -> Lanes:
+    patches = as_lanes(np.empty((ROWS * COLUMNS, patch_size, LANES), np.float32))
+    deviations = as_lanes(np.empty((depth, PATCH * PATCH, LANES), np.float32))
+    mean = as_lanes(np.empty((depth + 1, LANES), np.float32))
+    covariance = as_lanes(np.empty((depth, depth, LANES), np.float32))
+    work = workspace(depth)
+    for patch in range(ROWS * COLUMNS):
+        top, left = patch // COLUMNS * STRIDE, patch % COLUMNS * STRIDE
+        for i in range(depth + 1):
+            total = fill(0)
+            for y in range(PATCH):
+                for x in range(PATCH):
+                    total += bands[top + y, left + x, i]
+            mean[i] = total
+        count = mean[depth]
+        for i in range(depth):
+            mean[i] = centre = mean[i] / count
+            for y in range(PATCH):
+                for x in range(PATCH):
+                    inside = bands[top + y, left + x, depth]
+                    deviations[i, y * PATCH + x] = bands[top + y, left + x, i] - centre * inside
+        _scatter(depth, PATCH * PATCH, deviations, 1 / (count - 1), covariance)
+        flatten(depth, mean, covariance, 0.01, work, patches[patch])
+    return patches
+
+
+@helper
+def _regions(size: int, patches: Lanes) -> Floats:
+    means = np.empty((size, LANES), np.float32)
+    covariances = np.empty((size, size, LANES), np.float32)
+    mean, covariance = as_lanes(means), as_lanes(covariances)
+    deviations = as_lanes(np.empty((size, ROWS * COLUMNS, LANES), np.float32))
+    for i in range(size):
+        total = fill(0)
+        for patch in range(ROWS * COLUMNS):
+            total += patches[patch, i] * _PATCH_WEIGHTS[patch]
+        mean[i] = total
+        for patch in range(ROWS * COLUMNS):
+            deviations[i, patch] = (patches[patch, i] - total) * np.sqrt(_PATCH_WEIGHTS[patch])
+    _scatter(size, ROWS * COLUMNS, deviations, fill(1), covariance)
+
+    # Merge each band with the next. The last lane stays a lone band and is dropped below.
+    for i in range(size):
+        for r in range(REGIONS):
+            for j in range(i, size):
+                between = (means[i, r] - means[i, r + 1]) * (means[j, r] - means[j, r + 1]) / 4
+                covariances[i, j, r] = (
+                    covariances[i, j, r] + covariances[i, j, r + 1]
+                ) / 2 + between
+            means[i, r] = (means[i, r] + means[i, r + 1]) / 2
+
+    regions = np.empty(((size + 1) * (size + 2) // 2, LANES), np.float32)
+    flatten(size, mean, covariance, 1e-12, workspace(size), as_lanes(regions))
+    return regions[:, :REGIONS]

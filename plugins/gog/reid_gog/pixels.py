@@ -1,0 +1,75 @@
+"""GOG's pixel features: position, four gradient magnitudes and colour."""
+
+import math
+
+import numpy as np
+from numpy import float32 as f32
+
+from reid_core.contracts import Floats, Images
+from reid_core.toolkit.jit import helper, kernel
+from reid_core.toolkit.pixels import circular_vote, hsv, lab, quarter_turns
+
+HEIGHT, WIDTH = 128, 48
+SPACES = ("rgb", "lab", "hsv", "nrng")
+RGB, LAB, HSV, NRNG = range(4)
+
+_LEVELS = np.arange(256) / 255
+_LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4).astype(
+    f32
+)
+
+
+@kernel
+def pixel_features(image: Images, space: int) -> Floats:
+    """One plane for each feature: eight, or seven for nRnG."""
+    planes = np.empty((7 if space == NRNG else 8, HEIGHT, WIDTH), f32)
+    for y in range(HEIGHT):
+        for x in range(WIDTH):
+            planes[0, y, x] = (y + 1) / HEIGHT
+    _gradients(image, planes)
+    _colours(image.reshape(-1), space, planes.reshape(-1, HEIGHT * WIDTH))
+    return planes
+
+
+@helper
+def _gradients(image: Images, planes: Floats) -> None:
+    luma = np.zeros((HEIGHT + 2, WIDTH + 2), f32)  # The authors pad with zeros.
+    for y in range(HEIGHT):
+        for x in range(WIDTH):
+            weighted = 65481 * image[y, x, 0] + 128553 * image[y, x, 1] + 24966 * image[y, x, 2]
+            luma[y + 1, x + 1] = (weighted + 127500) // 255000
+    for y in range(HEIGHT):
+        for x in range(WIDTH):
+            across = luma[y + 1, x + 2] - luma[y + 1, x]
+            up = luma[y, x + 1] - luma[y + 2, x + 1]
+            magnitude = math.sqrt(across * across + up * up) * f32(1 / 235)
+            direction = quarter_turns(across, up) + f32(2)
+            for k in range(4):
+                planes[1 + k, y, x] = magnitude * circular_vote(direction, k)
+
+
+@helper
+def _colours(rgb: Images, space: int, planes: Floats) -> None:
+    first, second, third = planes[5], planes[6], planes[-1]
+    if space == RGB:
+        for i in range(HEIGHT * WIDTH):
+            first[i] = f32(rgb[3 * i]) / f32(255)
+            second[i] = f32(rgb[3 * i + 1]) / f32(255)
+            third[i] = f32(rgb[3 * i + 2]) / f32(255)
+    elif space == LAB:
+        for i in range(HEIGHT * WIDTH):  # Table look-ups would keep the next loop from vectorising.
+            first[i] = _LINEAR[rgb[3 * i]]
+            second[i] = _LINEAR[rgb[3 * i + 1]]
+            third[i] = _LINEAR[rgb[3 * i + 2]]
+        for i in range(HEIGHT * WIDTH):
+            lightness, a, b = lab(first[i], second[i], third[i], 0.95047, 1.08883)
+            first[i] = lightness * f32(0.01)
+            second[i] = a * f32(0.01) + f32(0.5)
+            third[i] = b * f32(0.01) + f32(0.5)
+    elif space == HSV:
+        for i in range(HEIGHT * WIDTH):
+            first[i], second[i], third[i] = hsv(rgb[3 * i], rgb[3 * i + 1], rgb[3 * i + 2])
+    else:
+        for i in range(HEIGHT * WIDTH):
+            total = max(f32(rgb[3 * i]) + f32(rgb[3 * i + 1]) + f32(rgb[3 * i + 2]), f32(1))
+            first[i], second[i] = f32(rgb[3 * i]) / total, f32(rgb[3 * i + 1]) / total

@@ -1,0 +1,111 @@
+"""Sums over pairs of images, without listing the pairs.
+
+The sum of (x − z)(x − z)ᵀ over a graph's edges is XᵀLX, where L is its Laplacian. Joining all
+cross-camera pairs within a group gives a Laplacian whose square root S has a closed form:
+
+    (SX)ᵢ = √(n − m)·(xᵢ − view's mean) + √n·(view's mean − group's mean)
+
+where image i's group has n images, and m of them, its view, share its camera.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from scipy.sparse import csr_array, hstack, vstack
+
+from reid_core import InputError
+from reid_core.contracts import Labels
+from reid_core.data.dataset import Indices
+from reid_core.toolkit.arrays import release
+from reid_core.toolkit.gram import sum_of_squares
+from reid_core.toolkit.parallel import runs
+
+Matrix = NDArray[Any]
+
+
+class CrossViewPairs:
+    """The pairs of images that share a group but not a camera."""
+
+    def __init__(self, groups: Indices, cameras: Indices) -> None:
+        _, group, group_sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        _, view, view_sizes = np.unique(
+            group * (cameras.max() + 1) + cameras, return_inverse=True, return_counts=True
+        )
+        n, m = group_sizes[group], view_sizes[view]
+        self.count = int((n - m).sum()) // 2
+        # An image that is alone in its view is that view's mean, which so needs no row.
+        own = np.sqrt(np.where(m > 1, n - m, n))
+        shared = np.flatnonzero(view_sizes > 1)
+        self.group_means = _membership(group, 1 / n).T.tocsr()
+        self._own = own[:, None]
+        self._means = vstack([_membership(view, 1 / m)[:, shared].T, self.group_means], "csr")
+        self._spread = hstack(
+            [_membership(view, np.sqrt(n) - own)[:, shared], _membership(group, -np.sqrt(n))], "csr"
+        )
+
+    def root(self, matrix: Matrix) -> Matrix:
+        """S·matrix, scaled so that SᵀS averages over the pairs."""
+        means = self._means.astype(matrix.dtype) @ matrix
+        return self._root_rows(matrix, means, slice(None), matrix.dtype)
+
+    def covariance(self, features: Matrix, dtype: DTypeLike) -> Matrix:
+        """The mean of (x − z)(x − z)ᵀ over the pairs."""
+        means = weighted_sums(self._means, features, dtype)
+        pieces = runs(len(features), 2048)
+        blocks = (self._root_rows(features, means, rows, dtype).T for rows in pieces)
+        return sum_of_squares(blocks, features.shape[1], dtype)
+
+    def _root_rows(self, matrix: Matrix, means: Matrix, rows: slice, dtype: DTypeLike) -> Matrix:
+        scale = self.count**-0.5
+        result = (self._spread[rows] * scale).astype(dtype) @ means
+        result += (self._own[rows] * scale).astype(dtype) * matrix[rows]
+        release(matrix)
+        return result
+
+
+class Pairs:
+    """XQDA's two kinds of pair: same person, and different people."""
+
+    def __init__(self, labels: Labels) -> None:
+        identities = labels.identities
+        if len(np.unique(identities)) < 2:
+            raise InputError(
+                "xqda needs at least two training identities, so four in all when they are halved. "
+                "Add people, or use -m cosine."
+            )
+        # An image from an unknown camera pairs with any other, as if it had a camera of its own.
+        own_cameras = labels.cameras.max() + 1 + np.arange(len(labels))
+        cameras = np.where(labels.cameras < 0, own_cameras, labels.cameras)
+        if not CrossViewPairs(identities, cameras).count:
+            cameras = own_cameras
+        self.same = CrossViewPairs(identities, cameras)
+        self._all = CrossViewPairs(np.zeros_like(identities), cameras)
+        if not self.same.count:
+            raise InputError(
+                "xqda needs two training images of the same person, and each has only one. "
+                "Add images, or use -m cosine."
+            )
+
+    def covariances(self, features: Matrix) -> tuple[Matrix, Matrix]:
+        """Σ_I and Σ_E, in float64."""
+        intra, total = (pairs.covariance(features, np.float64) for pairs in (self.same, self._all))
+        different = self._all.count - self.same.count
+        return intra, (self._all.count * total - self.same.count * intra) / different
+
+
+def weighted_sums(weights: Any, features: Matrix, dtype: DTypeLike) -> Matrix:
+    """A sparse matrix times the features, which are neither copied whole nor kept in memory."""
+    sums = np.zeros((weights.shape[0], features.shape[1]), dtype)
+    columns = weights.astype(dtype).tocsc()
+    for rows in runs(len(features), 2048):
+        piece = columns[:, rows].tocsr()
+        touched = np.flatnonzero(np.diff(piece.indptr))
+        sums[touched] += piece[touched] @ features[rows]
+        release(features)
+    return sums
+
+
+def _membership(members: Indices, values: Matrix) -> Any:
+    """A sparse matrix with each image's value in the column of its set."""
+    return csr_array((values, (np.arange(len(members)), members)))

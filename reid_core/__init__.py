@@ -1,0 +1,40 @@
+"""Person re-identification from plugins that mix by name.
+
+>>> import reid_core
+>>> reid_core.evaluate("demo", features="gog+whosv2").scores["rank1"]  # doctest: +SKIP
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from reid_core.components.hooks import Component, hookimpl
+from reid_core.components.registry import plugins
+from reid_core.components.settings import Setting
+from reid_core.errors import InputError, PluginError
+
+if TYPE_CHECKING:
+    from reid_core import cache
+    from reid_core.api import Result, evaluate, extract, score
+
+__all__ = [
+    "Component",
+    "InputError",
+    "PluginError",
+    "Result",
+    "Setting",
+    "cache",
+    "evaluate",
+    "extract",
+    "hookimpl",
+    "plugins",
+    "score",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # The verbs load NumPy, which declaring or listing plugins must not.
+    if name == "cache":
+        return import_module("reid_core.cache")
+    if name in __all__:
+        return getattr(import_module("reid_core.api"), name)
+    raise AttributeError(f"module 'reid_core' has no attribute {name!r}")

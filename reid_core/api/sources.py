@@ -1,0 +1,130 @@
+"""Work out what a DATA or IMAGES argument means, and read it."""
+
+import logging
+import re
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from reid_core.components import registry
+from reid_core.components.hooks import Kind
+from reid_core.components.settings import REQUIRED, parameters
+from reid_core.data.dataset import Dataset, Sample, UnknownLayoutError
+from reid_core.data.files import is_picture, pictures_under, subfolders
+from reid_core.errors import InputError, some_of
+from reid_core.recipes.plan import Planner
+
+Data = str | PathLike[str] | Dataset
+
+# A name has two characters at least, so a drive letter is never one.
+_NAMED = re.compile(r"(?P<call>(?P<name>[\w-]{2,})\s*(?:\(.*?\))?)(?::(?P<path>.+))?", re.DOTALL)
+# A folder with more sub-folders than this holds people, not a benchmark one level down.
+_MAX_WRAPPED = 32
+
+log = logging.getLogger(__name__)
+
+
+def open_data(data: Data, planner: Planner) -> tuple[str, Dataset]:
+    """The name of the reader that was used, and the data set."""
+    if isinstance(data, Dataset):
+        return "data", data
+    named = _NAMED.fullmatch(data) if isinstance(data, str) else None
+    entries = registry.installed().of_kind(Kind.DATASET)
+    known = named and any(entry.name == named["name"].lower() for entry in entries)
+    path = Path(data).expanduser()
+    if named and (known or (named["path"] and not path.exists())):
+        if named["path"]:
+            spec = planner.component(named["call"], Kind.DATASET)
+            return spec.entry.name, _read_as(spec.entry.name, spec.build(), named["path"])
+        entry = registry.installed().find(named["name"], Kind.DATASET)
+        if hasattr(entry.load(), "generate"):
+            if path.exists():
+                log.warning("'%s' is generated data. For your own %s, write ./%s", data, data, data)
+            return entry.name, planner.component(named["call"], Kind.DATASET).build().generate()
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Give the data's path, or write {data}:PATH.")
+    name, path = _recognise(_existing(path))
+    return name, planner.component(name, Kind.DATASET).build().read(path)
+
+
+def open_images(sources: Iterable[Data], planner: Planner) -> list[Sample]:
+    """Picture files, folders of them and data sets, in the order given."""
+    samples: list[Sample] = []
+    for source in sources:
+        if not isinstance(source, Dataset) and is_picture(str(source)) and Path(source).is_file():
+            samples.append(Sample(str(source)))
+            continue
+        try:
+            dataset = open_data(source, planner)[1]
+        except UnknownLayoutError:
+            if isinstance(source, Dataset) or not Path(source).is_dir():
+                raise
+            dataset = Dataset([Sample(path) for path in pictures_under(Path(source))])
+        if not dataset.samples:
+            raise InputError(f"There are no pictures in {source}.")
+        for note in dataset.notes:
+            log.warning("%s", note)
+        samples += dataset.samples
+    return samples
+
+
+def _existing(path: Path) -> Path:
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
+    return path
+
+
+def _read_as(name: str, reader: Any, location: str) -> Dataset:
+    if not hasattr(reader, "read"):
+        raise InputError(f"{name} makes its own images, so it takes no path.")
+    path = _existing(Path(location).expanduser())
+    if not reader.recognises(path):
+        inside = [child for child in _wrapped(path) if reader.recognises(child)]
+        path = inside[0] if len(inside) == 1 else path
+    return reader.read(path)
+
+
+def _recognise(path: Path) -> tuple[str, Path]:
+    """The one reader for this path or a folder in it. Specific readers go before general ones."""
+    readers = _readers()
+    specific = [pair for pair in readers if not getattr(pair[1], "fallback", False)]
+    general = [pair for pair in readers if pair not in specific]
+    for candidates, places in ((specific, [path]), (specific, _wrapped(path)), (general, [path])):
+        found = [(e.name, p) for p in places for e, r in candidates if _recognises(e, r, p)]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            choices = some_of([f"{name}:{place}" for name, place in found])
+            raise UnknownLayoutError(f"{path} can be read in several ways. Write one of: {choices}")
+    layouts = "".join(f"\n  {entry.name:<12} {entry.summary}" for entry, _ in readers)
+    raise UnknownLayoutError(f"The layout of {path} is not recognised. These are:{layouts}")
+
+
+def _recognises(entry: registry.Entry, reader: Any, path: Path) -> bool:
+    try:
+        return reader.recognises(path)
+    except InputError:
+        raise
+    except Exception as error:
+        log.warning("Skipped the data set reader %s: %r", entry.name, error)
+        return False
+
+
+def _wrapped(path: Path) -> Sequence[Path]:
+    children = subfolders(path)
+    return children if len(children) <= _MAX_WRAPPED else []
+
+
+def _readers() -> list[tuple[registry.Entry, Any]]:
+    """Each reader that works without settings. A broken one is reported and passed over."""
+    readers = []
+    for entry in registry.installed().of_kind(Kind.DATASET):
+        try:
+            reader = entry.load()
+            required = any(p.default is REQUIRED for p in parameters(reader).values())
+            if hasattr(reader, "recognises") and not required:
+                readers.append((entry, reader()))
+        except Exception as error:
+            log.warning("Skipped the data set reader %s: %s", entry.name, error)
+    return readers

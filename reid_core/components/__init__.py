@@ -1,0 +1,1 @@
+"""How components are declared, found and built. Nothing here imports a numerical library."""

@@ -1,0 +1,121 @@
+"""Find the installed plugins, and the components that they declare."""
+
+import logging
+import re
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import entry_points
+from pkgutil import resolve_name
+
+import pluggy
+
+from reid_core.components import hooks
+from reid_core.components.hooks import Component, Kind
+from reid_core.errors import InputError, PluginError, suggest
+
+NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]*")
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A declared component, and where it came from."""
+
+    name: str
+    kind: Kind
+    summary: str
+    paper: str | None
+    target: str
+    distribution: str
+    version: str
+
+    def load(self) -> type:
+        """Import the component's class."""
+        try:
+            return resolve_name(self.target)
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise PluginError(
+                f"The {self.kind} {self.name} from {self.distribution} cannot be loaded: "
+                f"{type(error).__name__}: {error}"
+            ) from error
+
+
+@dataclass
+class Registry:
+    entries: list[Entry] = field(default_factory=list)
+
+    def add(self, plugin: object, distribution: str, version: str) -> None:
+        """Record all that a plugin declares or, if any of its hooks is wrong, nothing."""
+        # A manager of its own keeps one plugin's fault from reaching the others.
+        manager = pluggy.PluginManager(hooks.PROJECT)
+        manager.add_hookspecs(hooks)
+        manager.register(plugin)
+        manager.check_pending()
+        self.entries += [
+            _entry(component, kind, distribution, version)
+            for kind in Kind
+            for declared in getattr(manager.hook, f"reid_{kind}s")()
+            for component in declared
+        ]
+
+    def of_kind(self, *kinds: Kind) -> list[Entry]:
+        return [entry for entry in self.entries if entry.kind in kinds]
+
+    def find(self, name: str, *kinds: Kind) -> Entry:
+        """The one component of these kinds that has this name."""
+        named = [entry for entry in self.entries if entry.name == name.lower()]
+        matches = [entry for entry in named if entry.kind in kinds]
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            rivals = " and ".join(f"{entry.distribution} ({entry.target})" for entry in matches)
+            raise InputError(f"The name {name} is claimed by {rivals}. Uninstall all but one.")
+        wanted = "component" if len(kinds) == len(Kind) else " or ".join(kinds)
+        advice = suggest(name, {entry.name for entry in self.of_kind(*kinds)})
+        actual = f" That name belongs to the {named[0].kind}s." if named else ""
+        raise InputError(f"No {wanted} is named '{name}'.{actual} {advice}")
+
+
+def _entry(component: Component, kind: Kind, distribution: str, version: str) -> Entry:
+    if not NAME.fullmatch(component.name):
+        raise ValueError(f"the name {component.name!r} is not letters, digits, _ and - alone")
+    return Entry(
+        component.name.lower(),
+        kind,
+        component.summary,
+        component.paper,
+        component.target,
+        distribution,
+        version,
+    )
+
+
+@cache
+def installed() -> Registry:
+    """Load each entry point on its own, so that a broken plugin stops nothing else."""
+    registry = Registry()
+    # A bundled plugin that is also installed alone is one module, not two rivals.
+    points = {point.value: point for point in entry_points(group=hooks.ENTRY_POINT_GROUP)}
+    origin = cache(lambda distribution: (distribution.name, distribution.version))
+    for point in points.values():
+        distribution, version = origin(point.dist)
+        try:
+            registry.add(point.load(), distribution, version)
+        except (Exception, SystemExit) as error:
+            problem = f"{type(error).__name__}: {error}"
+            log.warning(
+                "Skipped the broken plugin %s from %s: %s", point.name, distribution, problem
+            )
+    return registry
+
+
+def plugins(name: str | None = None) -> list[Entry]:
+    """The installed components in pipeline order, or just those with this name."""
+    registry = installed()
+    entries = [entry for entry in registry.entries if name is None or entry.name == name.lower()]
+    if name is not None and not entries:
+        registry.find(name, *Kind)  # Raises, with the nearest names.
+    return sorted(entries, key=lambda entry: (list(Kind).index(entry.kind), entry.name))

@@ -1,0 +1,153 @@
+"""What each kind of component must do.
+
+A component is a plain class; it inherits nothing from here. Its constructor takes its settings by
+keyword, with type annotations. One that learns has a `fit` method, and keeps what it learned in
+attributes whose names end in an underscore, as arrays or JSON values.
+
+`transform` is called from several threads at once, on batches of any size. It must not change its
+input, and an image's result must not depend on the rest of the batch.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reid_core.data.dataset import Dataset, Indices, Sample
+
+Images = NDArray[np.uint8]
+"""RGB pictures, shaped (images, height, width, 3)."""
+Floats = NDArray[np.float32]
+Distances = Callable[[slice], Floats]
+"""Gives the distances from a run of queries to the whole gallery, so that the full matrix need
+never exist. It may be called from several threads."""
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Integer codes, one for each image. Equal codes mean the same person, camera or picture."""
+
+    identities: Indices
+    cameras: Indices
+    """−1 where the camera is not known."""
+    images: Indices
+
+    @classmethod
+    def of(cls, samples: Sequence[Sample]) -> Self:
+        """Number the samples' labels in order of first appearance."""
+        return cls(
+            _codes([sample.identity for sample in samples]),
+            _codes([sample.camera for sample in samples]),
+            _codes([(sample.path, sample.box, sample.identity) for sample in samples]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.identities)
+
+    def __getitem__(self, rows: Indices | slice) -> Self:
+        return type(self)(self.identities[rows], self.cameras[rows], self.images[rows])
+
+
+def _codes(values: Sequence[Hashable]) -> Indices:
+    seen: dict[Hashable, int] = {None: -1}
+    return np.array([seen.setdefault(value, len(seen) - 1) for value in values], np.int64)
+
+
+class Training(Protocol):
+    """The training images as one stage sees them: as the output of the stage before it."""
+
+    labels: Labels
+    seed: int
+
+    def take(self, rows: Indices) -> NDArray[Any]:
+        """The stage's input for these training images, in one array."""
+
+    def map(self, function: Callable[[NDArray[Any]], T]) -> Iterator[T]:
+        """Apply a function to every batch of input, on all cores, and yield the results in order."""
+
+    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute something once for all the stages that have this input and ask with this key."""
+
+
+class Learns(Protocol):
+    """What a preprocessor, descriptor or encoder adds if it needs training images."""
+
+    def fit(self, training: Training) -> object: ...
+
+
+class Preprocessor(Protocol):
+    def transform(self, images: Images) -> Images:
+        """Pictures of the same size. They arrive at the size that the descriptor asks for."""
+
+
+class Descriptor(Protocol):
+    """It may also define `parts()`, which lists the changes of settings that each give one part.
+
+    Parts are cached, centred and scaled separately, as if the user had joined them with `+`.
+    """
+
+    size: tuple[int, int]
+    """The height and width to which pictures are resized."""
+
+    def transform(self, images: Images) -> Floats:
+        """Vectors (images, width), or grids of local vectors (images, rows, columns, depth)."""
+
+
+class Encoder(Protocol):
+    def transform(self, grids: Floats) -> Floats:
+        """One vector for each grid."""
+
+
+class Metric(Protocol):
+    """It leaves out `fit` if it learns nothing."""
+
+    def fit(self, features: Floats, labels: Labels) -> object:
+        """Learn from one row for each training image.
+
+        A matrix too large for memory arrives mapped from disk, which is still an ordinary array.
+        """
+
+    def transform(self, features: Floats) -> Floats:
+        """Embeddings whose squared Euclidean distances are the learned distances."""
+
+
+class Reranker(Protocol):
+    def rerank(self, query: Floats, gallery: Floats) -> Distances:
+        """New distances between embeddings. It sees no labels."""
+
+
+@dataclass(frozen=True)
+class Scores:
+    """One trial's outcome. Figures and curves are in percent, and get averaged over trials."""
+
+    figures: dict[str, float]
+    queries: int
+    """How many queries were scored."""
+    skipped_queries: int = 0
+    """How many more had no possible match."""
+    curves: dict[str, NDArray[np.float64]] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    """What a reader must know to interpret the figures."""
+
+
+class Evaluator(Protocol):
+    def evaluate(
+        self, distances: Distances, query: Labels, gallery: Labels, rng: np.random.Generator
+    ) -> Scores: ...
+
+
+class DatasetReader(Protocol):
+    """A reader of a general layout sets `fallback = True`, and so yields to the specific ones.
+
+    A generator, which has nothing to read, defines only `generate() -> Dataset`.
+    """
+
+    def recognises(self, path: Path) -> bool:
+        """Whether this file or folder has the reader's layout. It should be quick."""
+
+    def read(self, path: Path) -> Dataset: ...

@@ -1,0 +1,1 @@
+"""Labelled pictures: how they are listed, decoded and split into trials."""

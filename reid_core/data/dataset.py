@@ -1,0 +1,57 @@
+"""Samples, trials and data sets: what a dataset plugin hands to the core."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reid_core.errors import InputError
+
+Indices = NDArray[np.int64]
+Split = Literal["train", "query", "gallery"]
+SPLITS: tuple[Split, ...] = get_args(Split)
+Box = tuple[float, float, float, float]
+
+
+class UnknownLayoutError(InputError):
+    """There may be pictures here, but nothing says who is in them."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One crop of one person."""
+
+    path: str
+    """The picture's file or, if it has `pixels`, just a unique name for it."""
+    identity: str | None = None
+    camera: str | None = None
+    split: Split | None = None
+    box: Box | None = None
+    """Left, top, width and height in pixels, if the crop is only part of the picture."""
+    pixels: Callable[[], NDArray[np.uint8]] | None = field(default=None, compare=False, repr=False)
+    """Gives the picture as RGB, if it is not in a file of its own."""
+
+
+@dataclass(frozen=True)
+class Trial:
+    """Positions in a data set's samples. An image may be both a query and in the gallery."""
+
+    train: Indices
+    query: Indices
+    gallery: Indices
+
+
+@dataclass(frozen=True)
+class Dataset:
+    samples: Sequence[Sample]
+    protocol: str = ""
+    """How the trials are made, as a phrase for the reader of the scores."""
+    trials: Sequence[Trial] | Callable[[np.random.Generator], Trial] | None = None
+    """Fixed trials, or a function that draws one. By default the samples' own splits make one
+    trial or, if they have none, the identities are halved at random."""
+    evaluator: str = "cmc"
+    synthetic: bool = False
+    notes: Sequence[str] = ()
+    """What the reader left out or assumed."""

@@ -1,0 +1,78 @@
+"""List pictures and folders as a person sees them, and write files whole."""
+
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from reid_core.errors import InputError
+
+_PICTURES = "jpg jpeg jpe jfif png bmp tif tiff webp gif ppm pgm avif heic heif"
+PICTURE_SUFFIXES = tuple(f".{suffix}" for suffix in _PICTURES.split())
+MARKET_NAME = re.compile(r"(?P<identity>-1|\d+)_c0*(?P<camera>\d+)(?!\d).*", re.IGNORECASE)
+"""The field's usual file name, such as 0002_c1s1_000451_03.jpg."""
+_CLUTTER = ("__MACOSX", "@eaDir")
+
+
+def is_picture(name: str) -> bool:
+    return name.lower().endswith(PICTURE_SUFFIXES)
+
+
+def subfolders(folder: Path) -> list[Path]:
+    return [Path(entry) for entry in _entries(folder) if entry.is_dir()]
+
+
+def subfolder(folder: Path, *names: str) -> Path | None:
+    """The sub-folder that has one of these names, in any letter case."""
+    wanted = [name.lower() for name in names]
+    return next((path for path in subfolders(folder) if path.name.lower() in wanted), None)
+
+
+def pictures_in(folder: Path) -> list[str]:
+    """The paths of the pictures directly inside a folder, sorted."""
+    return [
+        entry.path for entry in _entries(folder) if is_picture(entry.name) and not entry.is_dir()
+    ]
+
+
+def pictures_under(folder: Path, _above: tuple[Path, ...] = ()) -> list[str]:
+    """The paths of the pictures at any depth, sorted. Links are followed, but not in circles."""
+    real = folder.resolve()
+    if real in _above:
+        return []
+    nested = (pictures_under(child, (*_above, real)) for child in subfolders(folder))
+    return pictures_in(folder) + [path for paths in nested for path in paths]
+
+
+def _entries(folder: Path) -> list[os.DirEntry[str]]:
+    if not folder.is_dir():
+        return []
+    try:
+        with os.scandir(folder) as entries:
+            visible = [e for e in entries if not e.name.startswith(".") and e.name not in _CLUTTER]
+    except OSError as error:
+        raise InputError(f"Cannot list {folder}: {error.strerror}.") from None
+    return sorted(visible, key=lambda entry: entry.name)
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[BinaryIO]:
+    """Open a file that takes this name only once it is complete."""
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+    if path.is_dir():
+        raise InputError(f"Cannot write {path}: it is a folder.")
+    try:
+        file = partial.open("xb")
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    try:
+        with file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

@@ -1,0 +1,26 @@
+"""The two kinds of failure that get a message instead of a traceback."""
+
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+
+class InputError(ValueError):
+    """The user's data or request is at fault. The message names the cause and the remedy."""
+
+
+class PluginError(RuntimeError):
+    """A plugin broke its contract. The message names it."""
+
+
+def suggest(word: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the valid words nearest to a wrong one, or else all of them."""
+    choices = sorted(valid)
+    if close := get_close_matches(word.lower(), choices):
+        return f"Did you mean {' or '.join(close)}?"
+    return f"Choose from: {', '.join(choices)}." if choices else "There are none."
+
+
+def some_of(items: Sequence[object], limit: int = 5) -> str:
+    """The first few items, and how many more there are."""
+    shown = ", ".join(map(str, items[:limit]))
+    return shown if len(items) <= limit else f"{shown} and {len(items) - limit:,} more"

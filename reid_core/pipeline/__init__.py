@@ -1,0 +1,1 @@
+"""Run a plan on samples: decode, describe, encode, join, and learn the metrics."""

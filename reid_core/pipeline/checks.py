@@ -1,0 +1,62 @@
+"""Hold plugins' outputs to their contracts, so that a fault is named where it happens."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reid_core.components.hooks import Kind
+from reid_core.data.dataset import Sample
+from reid_core.errors import InputError, PluginError
+from reid_core.recipes.plan import Spec
+
+_VECTORS, _GRIDS = 2, 4
+
+
+def transform(
+    spec: Spec, stage: Any, inputs: NDArray[Any], samples: Sequence[Sample]
+) -> NDArray[Any]:
+    """Call a stage or a metric on a batch, and check what it returns."""
+    kind = spec.entry.kind
+    if kind is Kind.ENCODER and inputs.ndim != _GRIDS and spec.source:
+        raise InputError(
+            f"{spec.entry.name} encodes grids, but {spec.source.entry.name} already gives a vector."
+        )
+    inputs = inputs.view()
+    inputs.flags.writeable = False  # Other stages share it.
+    output = np.asarray(stage.transform(inputs))
+
+    if kind is Kind.PREPROCESSOR:
+        expected = f"uint8 of shape {inputs.shape}"
+        valid = output.shape == inputs.shape and output.dtype == np.uint8
+    else:
+        ranks = (_VECTORS, _GRIDS) if kind is Kind.DESCRIPTOR else (_VECTORS,)
+        expected = f"numbers of shape ({len(inputs)}, width)"
+        valid = output.ndim in ranks and len(output) == len(inputs) and output.size > 0
+        valid &= output.dtype.kind in "biuf"
+    if not valid:
+        raise blame(spec, f"{output.dtype} of shape {output.shape}, not {expected},", samples[0])
+    if kind is Kind.PREPROCESSOR:
+        return np.ascontiguousarray(output)
+    with np.errstate(over="ignore"):
+        output = np.ascontiguousarray(output, np.float32)
+    finite = np.isfinite(output).reshape(len(output), -1).all(axis=1)
+    if not finite.all():
+        raise blame(spec, "NaN or infinity", samples[finite.argmin()])
+    return output
+
+
+def require_vectors(spec: Spec, output: NDArray[Any]) -> None:
+    if output.ndim != _VECTORS:
+        raise InputError(
+            f"{spec.entry.name} gives a grid of local vectors, so it needs an encoder around it. "
+            "`reid plugins` lists the encoders."
+        )
+
+
+def blame(spec: Spec, what: str, sample: Sample) -> PluginError:
+    entry = spec.entry
+    return PluginError(
+        f"The {entry.kind} {entry.name} from {entry.distribution} returned {what} for {sample.path}."
+    )

@@ -1,0 +1,1 @@
+"""From what users type (expressions and recipe files) to a checked plan."""

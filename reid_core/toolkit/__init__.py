@@ -1,0 +1,1 @@
+"""Numerical helpers that the core and any plugin may use."""

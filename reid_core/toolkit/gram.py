@@ -1,0 +1,57 @@
+"""Products of a large matrix with itself, a tile at a time and on all cores."""
+
+from collections.abc import Iterable
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from reid_core.toolkit.arrays import column_blocks
+from reid_core.toolkit.parallel import parallel_each, runs
+from reid_core.toolkit.progress import task
+
+_TILE = 1024
+
+
+def sum_of_squares(blocks: Iterable[NDArray[Any]], size: int, dtype: DTypeLike) -> NDArray[Any]:
+    """Σ B·Bᵀ over blocks of `size` rows. Only one triangle is multiplied out."""
+    total = np.zeros((size, size), dtype)
+    tiles = list(combinations_with_replacement(runs(size, _TILE), 2))
+
+    def add(block: NDArray[Any]) -> None:
+        def add_tile(tile: tuple[slice, slice]) -> None:
+            total[tile] += block[tile[0]] @ block[tile[1]].T
+
+        parallel_each(add_tile, tiles)
+
+    for block in blocks:
+        add(block)
+    for rows, columns in tiles:
+        if rows != columns:
+            total[columns, rows] = total[rows, columns].T
+    return total
+
+
+def centred_gram(features: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+    """The inner products of all pairs of rows, after removing their mean."""
+    with task("Comparing training images", features.shape[1]) as advance:
+
+        def blocks() -> Iterable[NDArray[Any]]:
+            for _, block in column_blocks(features):
+                yield _centred(block, dtype)
+                advance(block.shape[1])
+
+        return sum_of_squares(blocks(), len(features), dtype)
+
+
+def combine_rows(features: NDArray[Any], coefficients: NDArray[Any]) -> NDArray[np.float32]:
+    """Xᵀ·A for centred X: turns directions found from `centred_gram` into feature weights."""
+    combined = np.empty((features.shape[1], coefficients.shape[1]), np.float32)
+    for columns, block in column_blocks(features):
+        combined[columns] = _centred(block, coefficients.dtype).T @ coefficients
+    return combined
+
+
+def _centred(block: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
+    return np.subtract(block, block.mean(axis=0, dtype=np.float64).astype(dtype), dtype=dtype)

@@ -1,0 +1,73 @@
+"""Numba, set up the way the pipeline needs it."""
+
+import hashlib
+import logging
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numba.core import event
+from numpy.typing import NDArray
+
+from reid_core.provenance import package_files
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+# Everything that helps vectorisation, but NaN and infinity keep their meaning.
+_OPTIONS: dict[str, Any] = {
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "nsz"},
+}
+
+log = logging.getLogger(__name__)
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function that Python calls. It releases the GIL and is cached on disk."""
+    # Numba notices edits to the function's own file only. With the whole package's digest in the
+    # cache's file name, an edit to a helper in another file compiles it afresh too.
+    function.__qualname__ += "_" + _source_digest(function.__module__.partition(".")[0])
+    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+
+
+def helper(function: _Function) -> _Function:
+    """Compile a function that only kernels may call."""
+    return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(
+        function
+    )
+
+
+@cache
+def _source_digest(package: str) -> str:
+    toolkit = [file for file in package_files(__name__) if file.parent.name == "toolkit"]
+    sources = (
+        file.read_bytes() for file in package_files(package) + toolkit if file.suffix == ".py"
+    )
+    return hashlib.sha256(b"".join(sources)).hexdigest()[:8]
+
+
+def kernel_input(images: NDArray[np.uint8], size: tuple[int, int]) -> NDArray[np.uint8]:
+    """Check a batch's shape, since kernels do not, and give it the one layout they compile for."""
+    if images.shape[1:] != (*size, 3) or images.dtype != np.uint8:
+        raise ValueError(
+            f"Expected uint8 (n, {size[0]}, {size[1]}, 3), not {images.dtype} {images.shape}."
+        )
+    return np.require(images, requirements="CW")
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Explains the pause the first time that anything is compiled."""
+
+    announced = False
+
+    def on_start(self, _: object) -> None:
+        if not self.announced:
+            self.announced = True
+            log.info("Compiling kernels. This happens once after installing or editing them.")
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
