@@ -7,6 +7,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from reid_core import provenance as provenance  # It must note the time before any plugin loads.
 from reid_core.components.hooks import Component, hookimpl
 from reid_core.components.registry import plugins
 from reid_core.components.settings import Setting

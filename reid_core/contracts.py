@@ -68,7 +68,7 @@ class Training(Protocol):
         """The stage's input for these training images, in one array."""
 
     def map(self, function: Callable[[NDArray[Any]], T]) -> Iterator[T]:
-        """Apply a function to every batch of input, on all cores, and yield the results in order."""
+        """Apply a function to every batch of input, on all cores, and yield results in order."""
 
     def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something once for all the stages that have this input and ask with this key."""

@@ -113,7 +113,7 @@ def evaluate(
 
 
 def _with_copies_merged(samples: Sequence[Sample]) -> list[Sample]:
-    """Give a query and its copy in the gallery one path, so that it is not found as its own match."""
+    """Give a query and its copy in the gallery one path, so that it cannot match itself."""
     queries = {
         (Path(s.path).name, s.identity): s.path
         for s in samples

@@ -37,7 +37,7 @@ def load_arrays(path: Path) -> dict[str, NDArray[Any]]:
         raise InputError(f"{path} is not a whole .npz file. Write it with numpy.savez.") from None
     except ValueError as error:
         raise InputError(
-            f"Cannot read {path}: {error}. Save numbers and text only, using .astype(str) on labels."
+            f"Cannot read {path}: {error}. Save only numbers and text: use .astype(str) on labels."
         ) from None
 
 

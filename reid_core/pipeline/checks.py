@@ -58,5 +58,6 @@ def require_vectors(spec: Spec, output: NDArray[Any]) -> None:
 def blame(spec: Spec, what: str, sample: Sample) -> PluginError:
     entry = spec.entry
     return PluginError(
-        f"The {entry.kind} {entry.name} from {entry.distribution} returned {what} for {sample.path}."
+        f"The {entry.kind} {entry.name} from {entry.distribution} "
+        f"returned {what} for {sample.path}."
     )

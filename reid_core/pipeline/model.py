@@ -1,8 +1,10 @@
 """A plan fitted to one trial's training images. It turns any sample into an embedding."""
 
 import math
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Any, TypeVar
 
 import numpy as np
@@ -86,25 +88,15 @@ class Head:
         self.metric = self.metric_spec.build()
 
     def fit(self, extractor: Extractor, rows: Indices, stages: Stages, labels: Labels) -> None:
-        def read(batch: Batch) -> tuple[Floats | None, list[NDArray[np.float64]]]:
-            parts = [batch.vectors(node) for node in self.nodes]
-            joined = np.concatenate(parts, axis=1) if self.metric_spec.learns else None
-            return joined, [part.sum(axis=0, dtype=np.float64) for part in parts]
-
-        totals: list[Any] = [0] * len(self.nodes)
-
-        def joined_batches() -> Iterator[Floats]:
-            for joined, sums in extractor.map(read, rows, "Describing training images", stages):
-                totals[:] = [total + addend for total, addend in zip(totals, sums, strict=True)]
-                yield np.empty(0, np.float32) if joined is None else joined
-
-        features = gather(joined_batches(), len(rows))
-        self.means = [(total / len(rows)).astype(np.float32) for total in totals]
+        batches = extractor.map(self._parts, rows, "Describing training images", stages)
+        joined = self._measure_means(batches, len(rows))
         if not self.metric_spec.learns:
+            deque(joined, maxlen=0)
             return
+        features = gather(joined, len(rows))
+        edges = list(accumulate(len(mean) for mean in self.means[:-1]))
 
         def normalise(run: slice) -> None:
-            edges = np.cumsum([len(mean) for mean in self.means[:-1]], dtype=np.int64)
             self._join(np.split(features[run], edges, axis=1), out=features[run])
             release(features)
 
@@ -113,9 +105,21 @@ class Head:
             self.metric.fit(features, labels)
 
     def embed(self, batch: Batch) -> Floats:
-        joined = self._join([batch.vectors(node) for node in self.nodes])
+        joined = self._join(self._parts(batch))
         embeddings = checks.transform(self.metric_spec, self.metric, joined, batch.samples)
         return embeddings * np.float32(math.sqrt(self.branch.weight))
+
+    def _parts(self, batch: Batch) -> list[Floats]:
+        return [batch.vectors(node) for node in self.nodes]
+
+    def _measure_means(self, batches: Iterable[list[Floats]], count: int) -> Iterator[Floats]:
+        """Pass each batch on with its parts side by side, and set the means after the last."""
+        totals: dict[int, Any] = defaultdict(float)
+        for parts in batches:
+            for index, part in enumerate(parts):
+                totals[index] += part.sum(axis=0, dtype=np.float64)
+            yield np.concatenate(parts, axis=1)
+        self.means = [(total / count).astype(np.float32) for total in totals.values()]
 
     def _join(self, parts: Sequence[Floats], out: Floats | None = None) -> Floats:
         if out is None:

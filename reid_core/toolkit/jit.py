@@ -53,7 +53,7 @@ def kernel_input(images: NDArray[np.uint8], size: tuple[int, int]) -> NDArray[np
         raise ValueError(
             f"Expected uint8 (n, {size[0]}, {size[1]}, 3), not {images.dtype} {images.shape}."
         )
-    return np.require(images, requirements="CW")
+    return np.require(images, requirements=["C", "W"])
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]

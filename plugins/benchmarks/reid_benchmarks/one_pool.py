@@ -59,7 +59,7 @@ class ThreeDPes(OnePool):
 
 @dataclass
 class Ethz:
-    """Mubariz's protocol: 42 training and 41 test identities in seq1, with a single-shot gallery."""
+    """As in Mubariz: 42 training and 41 test identities of seq1, with a single-shot gallery."""
 
     sequence: Annotated[int, Setting("Which of the three.", at_least=1, at_most=3)] = 1
     images: Annotated[int, Setting("Each trial draws at most so many a person.", at_least=2)] = 10

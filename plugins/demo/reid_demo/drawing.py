@@ -29,7 +29,7 @@ def _near(colour: Colour, spread: float, rng: Generator) -> Colour:
 
 
 def _pick(palette: tuple[Colour, ...], rng: Generator) -> Colour:
-    return _near(palette[rng.integers(len(palette))], 8, rng)
+    return _near(palette[rng.integers(len(palette))], 4, rng)
 
 
 class Person:
@@ -60,20 +60,22 @@ def photograph(person: Person, camera: Camera, rng: Generator) -> Images:
     for x, y, width, height in rng.uniform((-10, -10, 5, 10), (60, 110, 25, 50), (3, 4)):
         pen.rectangle((x, y, x + width, y + height), _near(camera.wall, 35, rng))
     _draw_figure(pen, person, rng)
-    if rng.random() < 0.15:  # Something is in the way.
+    if rng.random() < 0.3:  # Something is in the way.
         x = rng.uniform(-10, 45)
         pen.rectangle((x, rng.uniform(70, 105), x + 30, HEIGHT), _pick(_TOPS, rng))
 
     coarse = (round(WIDTH * camera.sharpness), round(HEIGHT * camera.sharpness))
     pixels = np.asarray(image.resize(coarse).resize((WIDTH, HEIGHT)))
     tones = 255 * (np.arange(256, dtype=np.float32) / 255) ** camera.gamma
-    lit = tones[pixels] * (camera.gain * rng.uniform(0.85, 1.15)).astype(np.float32)
+    lit = tones[pixels] * (camera.gain * rng.uniform(0.75, 1.2) * rng.normal(1, 0.05, 3)).astype(
+        np.float32
+    )
     lit += 14 * rng.random(lit.shape, np.float32) - 7
     return lit.clip(0, 255).astype(np.uint8)
 
 
 def _draw_figure(pen: ImageDraw.ImageDraw, person: Person, rng: Generator) -> None:
-    centre, drop, scale = rng.normal(WIDTH / 2, 3), rng.normal(0, 3), rng.uniform(0.88, 1.05)
+    centre, drop, scale = rng.normal(WIDTH / 2, 4), rng.normal(0, 5), rng.uniform(0.8, 1.1)
     half, waist = person.half_width * rng.uniform(0.7, 1), person.waist
     faces_camera = rng.random() < 0.5
 

@@ -37,7 +37,7 @@ class Manifest:
         repeats = len(rows) - sum(map(len, trials.values()))
         notes = [f"Rows that repeat an earlier one are left out: {repeats:,}."] if repeats else []
         if len(trials) == 1:
-            return Dataset(*trials.values(), notes=notes)
+            return Dataset(trials.popitem()[1], notes=notes)
 
         positions: dict[Sample, int] = {}
 

@@ -13,7 +13,7 @@ _MAX_TITLE_LINES = 50
 
 
 def read_table(path: Path, key: str, columns: Collection[str]) -> list[tuple[int, dict[str, str]]]:
-    """Each row's line number and its cells in these columns. The header is the row that has `key`."""
+    """Each row's line number and its cells in these columns. The header is the row with `key`."""
     lines = _lines(path)
     for start, line in enumerate(lines[:_MAX_TITLE_LINES]):
         for separator in SEPARATORS:

@@ -80,7 +80,7 @@ class Pairs:
         if not CrossViewPairs(identities, cameras).count:
             cameras = own_cameras
         self.same = CrossViewPairs(identities, cameras)
-        self._all = CrossViewPairs(np.zeros_like(identities), cameras)
+        self.all = CrossViewPairs(np.zeros_like(identities), cameras)
         if not self.same.count:
             raise InputError(
                 "xqda needs two training images of the same person, and each has only one. "
@@ -89,9 +89,17 @@ class Pairs:
 
     def covariances(self, features: Matrix) -> tuple[Matrix, Matrix]:
         """Σ_I and Σ_E, in float64."""
-        intra, total = (pairs.covariance(features, np.float64) for pairs in (self.same, self._all))
-        different = self._all.count - self.same.count
-        return intra, (self._all.count * total - self.same.count * intra) / different
+        intra = self.same.covariance(features, np.float64)
+        return intra, self._different(self.all.covariance(features, np.float64), intra)
+
+    def extra_laplacian(self, matrix: Matrix) -> Matrix:
+        """L·matrix, where Σ_E = XᵀLX."""
+        return self._different(*(pairs.root(pairs.root(matrix)) for pairs in (self.all, self.same)))
+
+    def _different(self, over_all: Matrix, over_same: Matrix) -> Matrix:
+        """The mean over pairs of different people, from the two other means."""
+        share = self.same.count / self.all.count
+        return (over_all - share * over_same) / (1 - share)
 
 
 def weighted_sums(weights: Any, features: Matrix, dtype: DTypeLike) -> Matrix:

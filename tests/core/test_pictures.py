@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+import reid_core
+from helpers import write_pictures
+from reid_core import InputError
+from reid_core.data import pictures
+from reid_core.data.dataset import Sample
+from reid_core.data.pictures import Picture
+
+COLOURS = np.array(
+    [[[255, 0, 0], [0, 255, 0], [0, 0, 255]], [[0, 0, 0], [90] * 3, [255] * 3]], np.uint8
+)
+
+
+def shown(path, box=None):
+    return np.asarray(Picture(Sample(str(path), box=box)).crop())
+
+
+@pytest.mark.parametrize(
+    ("mode", "suffix"), [("RGB", "bmp"), ("RGBA", "png"), ("CMYK", "tiff"), ("P", "gif")]
+)
+def test_colour_modes_give_the_same_picture(tmp_path, mode, suffix):
+    image = Image.fromarray(COLOURS)
+    (image.quantize() if mode == "P" else image.convert(mode)).save(tmp_path / f"a.{suffix}")
+    np.testing.assert_array_equal(shown(tmp_path / f"a.{suffix}"), COLOURS)
+
+
+def test_sixteen_bit_grey_is_scaled_not_clipped(tmp_path):
+    Image.fromarray(np.array([[0, 257 * 100, 65535]], np.uint16)).save(tmp_path / "a.png")
+    assert shown(tmp_path / "a.png").tolist() == [[[0] * 3, [100] * 3, [255] * 3]]
+
+
+def test_transparency_shows_grey_not_the_hidden_pixels(tmp_path):
+    Image.new("RGBA", (1, 1), (255, 0, 0, 0)).save(tmp_path / "a.png")
+    assert shown(tmp_path / "a.png").tolist() == [[[128] * 3]]
+
+
+def test_exif_rotation_is_applied(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(COLOURS)).save(tmp_path / "a.png", exif=exif)
+    np.testing.assert_array_equal(shown(tmp_path / "a.png"), COLOURS)
+
+
+def test_a_box_is_clipped_to_the_frame(tmp_path):
+    Image.fromarray(COLOURS).save(tmp_path / "a.png")
+    np.testing.assert_array_equal(shown(tmp_path / "a.png", (1, -5, 10, 6)), COLOURS[:1, 1:])
+    with pytest.raises(InputError, match="covers no pixel"):
+        shown(tmp_path / "a.png", (9, 0, 2, 2))
+
+
+def test_shrinking_is_antialiased():
+    checks = (np.indices((96, 96, 3))[:2].sum(axis=0) % 2 * 255).astype(np.uint8)
+    small = Picture(Sample("checks", pixels=lambda: checks), [(32, 32)]).resized((32, 32))
+    assert np.abs(small - 127.5).max() < 5
+
+
+def test_too_many_pixels_are_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr(pictures, "MAX_PIXELS", 100)
+    with pytest.raises(InputError, match="over the limit of 100 pixels"):
+        shown(write_pictures(tmp_path, ["a.png"])[0])
+
+
+def test_every_unreadable_file_is_named(tmp_path):
+    _, cut, empty, text = write_pictures(tmp_path, ["good.jpg", "cut.jpg", "empty.png", "text.png"])
+    cut.write_bytes(cut.read_bytes()[:-40])
+    empty.write_bytes(b"")
+    text.write_text("hello")
+    with pytest.raises(
+        InputError, match=r"(?s)cut\.jpg.*empty\.png: the file is empty.*text\.png"
+    ) as error:
+        reid_core.extract(tmp_path, "whosv2")
+    assert "good.jpg" not in str(error.value)
