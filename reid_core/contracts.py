@@ -2,10 +2,18 @@
 
 A component is a plain class; it inherits nothing from here. Its constructor takes its settings by
 keyword, with type annotations. One that learns has a `fit` method, and keeps what it learned in
-attributes whose names end in an underscore, as arrays or JSON values.
+attributes whose names end in an underscore, as arrays, JSON values or dicts of those.
 
 `transform` is called from several threads at once, on batches of any size. It must not change its
 input, and an image's result must not depend on the rest of the batch.
+
+A descriptor or an encoder may also have:
+
+- `pooling = "max"`, if several pictures of one person are better merged by their maximum.
+- `supervised = False`, if its `fit` never looks at identities. It is then shown every training
+  image, even when some are held back for a metric to validate on.
+- `heights(width)`, which gives for each of its `width` values how far down the crop it describes,
+  from 0 to 1. A metric can then treat stripes of the crop separately.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -64,14 +72,22 @@ class Training(Protocol):
     labels: Labels
     seed: int
 
-    def take(self, rows: Indices) -> NDArray[Any]:
-        """The stage's input for these training images, in one array."""
+    def map(
+        self, function: Callable[[NDArray[Any]], T], rows: Indices | None = None
+    ) -> Iterator[T]:
+        """Apply a function to batches of input, on all cores, and yield the results in order.
 
-    def map(self, function: Callable[[NDArray[Any]], T]) -> Iterator[T]:
-        """Apply a function to every batch of input, on all cores, and yield results in order."""
+        It covers every training image, or only those in `rows`.
+        """
 
     def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something once for all the stages that have this input and ask with this key."""
+
+    def remember(self, value: bytes) -> None:
+        """Keep a checkpoint or a result in the cache, in place of the last one."""
+
+    def recall(self) -> bytes | None:
+        """What was remembered by a fit with the same code, settings, images, labels and seed."""
 
 
 class Learns(Protocol):
@@ -99,17 +115,28 @@ class Descriptor(Protocol):
 
 
 class Encoder(Protocol):
+    """With `width(grid_shape)`, it lets a job that is too large be refused before it starts."""
+
     def transform(self, grids: Floats) -> Floats:
         """One vector for each grid."""
 
 
 class Metric(Protocol):
-    """It leaves out `fit` if it learns nothing."""
+    """It leaves out `fit` if it learns nothing.
+
+    One that chooses its own settings has `tunes = True`, and reports them in a dict, `choices_`.
+    With `memory(images, width)`, the bytes that `fit` needs, a job that is too large is refused.
+    """
 
     def fit(self, features: Floats, labels: Labels) -> object:
         """Learn from one row for each training image.
 
         A matrix too large for memory arrives mapped from disk, which is still an ordinary array.
+        It is also given these keyword arguments, if it names them:
+
+        - `unseen`: the rows that no supervised stage was fitted on, or None if there is no such
+          stage. Only these are fit to validate on.
+        - `heights`: each column's place in the crop, from 0 to 1, or NaN where that is unknown.
         """
 
     def transform(self, features: Floats) -> Floats:
@@ -133,6 +160,9 @@ class Scores:
     curves: dict[str, NDArray[np.float64]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     """What a reader must know to interpret the figures."""
+    rankings: dict[str, NDArray[Any]] = field(default_factory=dict)
+    """For paired comparisons. "query" holds the query behind each ranking that was scored, and a
+    figure's name holds the values of which that figure is the mean."""
 
 
 class Evaluator(Protocol):

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
 
 
 class InputError(ValueError):
@@ -12,12 +15,26 @@ class PluginError(RuntimeError):
     """A plugin broke its contract. The message names it."""
 
 
+def require_extra(module: str, extra: str, feature: str) -> None:
+    """Say how to install the extra that brings a module, if the module is missing."""
+    if not find_spec(module):
+        raise InputError(
+            f"{feature} needs the extra {extra}. In reid-core's folder, run: "
+            f"pip install '.[{extra}]'"
+        )
+
+
+def import_extra(module: str, extra: str, feature: str) -> Any:
+    require_extra(module, extra, feature)
+    return import_module(module)
+
+
 def suggest(word: str, valid: Iterable[str]) -> str:
-    """A sentence that offers the valid words nearest to a wrong one, or else all of them."""
+    """A sentence that offers the valid words nearest to a wrong one, or else the first of them."""
     choices = sorted(valid)
     if close := get_close_matches(word.lower(), choices):
         return f"Did you mean {' or '.join(close)}?"
-    return f"Choose from: {', '.join(choices)}." if choices else "There are none."
+    return f"Choose from: {some_of(choices, 20)}." if choices else "There are none."
 
 
 def some_of(items: Sequence[object], limit: int = 5) -> str:

@@ -2,7 +2,7 @@
 
 from reid_core.api.evaluation import evaluate
 from reid_core.api.extraction import extract
-from reid_core.api.results import Result
+from reid_core.results import Result
 from reid_core.api.scoring import score
 
 __all__ = ["Result", "evaluate", "extract", "score"]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from reid_core.api.results import Result
+from reid_core.results import Result
 from reid_core.contracts import Distances, Floats, Labels, Scores
 from reid_core.errors import PluginError
 from reid_core.recipes.plan import Spec

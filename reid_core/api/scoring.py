@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from reid_core.api.judge import Judge
-from reid_core.api.resources import resources
-from reid_core.api.results import Result
+from reid_core.api.resources import Resources
+from reid_core.results import Result
 from reid_core.components.hooks import Kind
 from reid_core.contracts import Floats, Labels
 from reid_core.data.dataset import Dataset, Indices, Trial
@@ -65,7 +65,7 @@ def score(
         return np.ldexp(chosen, -exponent, out=chosen).astype(np.float32, copy=False)
 
     labels = Labels.of(samples)
-    with resources(jobs, False, progress):
+    with Resources(jobs, progress).claimed():
         outcome = judge.score(
             0, take(trial.query), take(trial.gallery), labels[trial.query], labels[trial.gallery]
         )

@@ -7,15 +7,21 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL.Image import Image
+
 from reid_core.components import registry
 from reid_core.components.hooks import Kind
 from reid_core.components.settings import REQUIRED, parameters
+from reid_core.data.arrays import Channels, InMemory, from_boxes, from_picture
 from reid_core.data.dataset import Dataset, Sample, UnknownLayoutError
 from reid_core.data.files import is_picture, pictures_under, subfolders
 from reid_core.errors import InputError, some_of
 from reid_core.recipes.plan import Planner
 
 Data = str | PathLike[str] | Dataset
+Pictures = Data | InMemory | Iterable[Data | InMemory]
 
 # A name has two characters at least, so a drive letter is never one.
 _NAMED = re.compile(r"(?P<call>(?P<name>[\w-]{2,})\s*(?:\(.*?\))?)(?::(?P<path>.+))?", re.DOTALL)
@@ -48,25 +54,63 @@ def open_data(data: Data, planner: Planner) -> tuple[str, Dataset]:
     return name, planner.component(name, Kind.DATASET).build().read(path)
 
 
-def open_images(sources: Iterable[Data], planner: Planner) -> list[Sample]:
-    """Picture files, folders of them and data sets, in the order given."""
-    samples: list[Sample] = []
-    for source in sources:
-        if not isinstance(source, Dataset) and is_picture(str(source)) and Path(source).is_file():
-            samples.append(Sample(str(source)))
-            continue
-        try:
-            dataset = open_data(source, planner)[1]
-        except UnknownLayoutError:
-            if isinstance(source, Dataset) or not Path(source).is_dir():
-                raise
-            dataset = Dataset([Sample(path) for path in pictures_under(Path(source))])
-        if not dataset.samples:
-            raise InputError(f"There are no pictures in {source}.")
-        for note in dataset.notes:
-            log.warning("%s", note)
-        samples += dataset.samples
-    return samples
+def open_loosely(data: Data, planner: Planner) -> Dataset:
+    """Like `open_data`, but a picture or a folder of pictures needs no labels."""
+    path = None if isinstance(data, Dataset) else Path(data).expanduser()
+    if path and is_picture(path.name) and path.is_file():
+        return Dataset([Sample(str(path))])
+    try:
+        dataset = open_data(data, planner)[1]
+    except UnknownLayoutError as error:
+        if not (path and path.is_dir()):
+            raise
+        notes = [f"No labels were read. {error}"] if subfolders(path) else []
+        dataset = Dataset([Sample(file) for file in pictures_under(path)], notes=notes)
+    if not dataset.samples:
+        raise InputError(f"There are no pictures in {path or 'the data'}.")
+    return dataset
+
+
+def open_each(
+    images: Pictures,
+    planner: Planner,
+    channels: Channels | None = None,
+    boxes: ArrayLike | None = None,
+) -> list[tuple[str, Sequence[Sample]]]:
+    """The name and the samples of each file, folder, data set or array, in the order given."""
+    if isinstance(images, np.ndarray):  # One picture, or else a stack of pictures or of names.
+        grey_stack = images.ndim == 3 and images.shape[2] > 4
+        alone = images.ndim in (2, 3) and not grey_stack
+    else:
+        alone = isinstance(images, str | PathLike | Dataset | Image)
+    opened: list[tuple[str, Sequence[Sample]]] = []
+    for number, source in enumerate([images] if alone else images):  # type: ignore[arg-type]
+        if isinstance(source, np.ndarray | Image):
+            name = f"image {number}"
+            opened.append((name, [from_picture(source, name, channels)]))
+        elif isinstance(source, str | PathLike | Dataset):
+            dataset = open_loosely(source, planner)
+            for note in dataset.notes:
+                log.warning("%s", note)
+            opened.append(("data" if isinstance(source, Dataset) else str(source), dataset.samples))
+        else:
+            raise InputError(f"Expected a path, an array or a Pillow image, not {type(source)}.")
+    if boxes is None:
+        return opened
+    match opened:
+        case [(name, [frame])]:
+            return [(name, from_boxes(frame, boxes))]
+    raise InputError("Boxes go with a single frame.")
+
+
+def open_images(
+    images: Pictures,
+    planner: Planner,
+    channels: Channels | None = None,
+    boxes: ArrayLike | None = None,
+) -> list[Sample]:
+    opened = open_each(images, planner, channels, boxes)
+    return [sample for _, samples in opened for sample in samples]
 
 
 def _existing(path: Path) -> Path:

@@ -91,6 +91,9 @@ def evaluate(
     ] = None,
     overrides: Overrides = None,
     evaluator: Evaluator = None,
+    multi_query: Annotated[
+        bool, Option("--multi-query", help="Pool each person's queries from one camera.")
+    ] = False,
     rerank: Rerank = False,
     reranker: Reranker = None,
     trials: Annotated[
@@ -110,6 +113,7 @@ def evaluate(
         recipe=recipe,
         overrides=overrides or (),
         evaluator=evaluator,
+        multi_query=multi_query,
         rerank=rerank,
         reranker=reranker,
         trials=trials,

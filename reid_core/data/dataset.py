@@ -30,8 +30,17 @@ class Sample:
     split: Split | None = None
     box: Box | None = None
     """Left, top, width and height in pixels, if the crop is only part of the picture."""
-    pixels: Callable[[], NDArray[np.uint8]] | None = field(default=None, compare=False, repr=False)
-    """Gives the picture as RGB, if it is not in a file of its own."""
+    pixels: Callable[[], NDArray[np.uint8] | bytes] | None = field(
+        default=None, compare=False, repr=False
+    )
+    """Stands in for the file. It gives the crop itself as RGB, or a picture file's bytes."""
+    track: str | None = None
+    """Crops of one track, from one camera, are searched as one query."""
+
+    @property
+    def name(self) -> str:
+        """For messages: the path, and the box if there is one."""
+        return f"{self.path} [{' '.join(f'{n:g}' for n in self.box)}]" if self.box else self.path
 
 
 @dataclass(frozen=True)
@@ -55,3 +64,7 @@ class Dataset:
     synthetic: bool = False
     notes: Sequence[str] = ()
     """What the reader left out or assumed."""
+    trial_count: int | None = None
+    """How many trials to draw, if the protocol says."""
+    query_views: Callable[[], Sequence[Sample]] | None = None
+    """Lists the pictures to pool for multi-query, if they are not just the queries."""

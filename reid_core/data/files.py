@@ -3,10 +3,11 @@
 import os
 import re
 import secrets
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from os import PathLike
 from pathlib import Path
-from typing import BinaryIO
 
 from reid_core.errors import InputError
 
@@ -58,20 +59,39 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
     return sorted(visible, key=lambda entry: entry.name)
 
 
-@contextmanager
-def atomic_write(path: Path) -> Iterator[BinaryIO]:
-    """Open a file that takes this name only once it is complete."""
-    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
+def files_at(path: Path) -> list[Path]:
+    """The file itself, or every file under a folder."""
+    return sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def output_path(name: str | PathLike[str], *suffixes: str) -> Path:
+    """Check now that a file can be written later. Its suffix keeps it from replacing an input."""
+    path = Path(name).expanduser()
+    if suffixes and path.suffix.lower() not in suffixes:
+        raise InputError(f"The output's name must end in {suffixes[0]}, and {path} does not.")
     if path.is_dir():
         raise InputError(f"Cannot write {path}: it is a folder.")
     try:
-        file = partial.open("xb")
+        tempfile.TemporaryFile(dir=path.parent).close()
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}.") from None
+    return path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Give a temporary name for a file, which takes its real one only once it is complete."""
+    partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
-        with file:
-            yield file
-            file.flush()
+        yield partial
+        with partial.open("r+b") as file:
             os.fsync(file.fileno())
         partial.replace(path)
     finally:

@@ -2,7 +2,9 @@
 
 import hashlib
 import io
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -26,74 +28,125 @@ class UnreadableError(InputError):
     """A picture cannot be decoded."""
 
 
+class EmptyBoxError(UnreadableError):
+    """A box covers no pixel."""
+
+
+class Reader:
+    """Reads samples, for one thread. Consecutive boxes in one frame share the work on it."""
+
+    def __init__(self) -> None:
+        self._read_file = lru_cache(1)(lambda path: Path(path).read_bytes())
+        self._hash = lru_cache(1)(lambda content: hashlib.sha256(content).digest())
+        self._decode = lru_cache(1)(decode)
+
+    def content(self, sample: Sample) -> bytes | NDArray[np.uint8]:
+        with _blamed(sample):
+            return sample.pixels() if sample.pixels else self._read_file(sample.path)
+
+    def digest(self, sample: Sample, content: bytes | NDArray[np.uint8]) -> bytes:
+        """Changes whenever the crop does, wherever its file is."""
+        if isinstance(content, bytes):
+            return hashlib.sha256(self._hash(content) + repr(sample.box).encode()).digest()
+        return hashlib.sha256(repr(content.shape).encode() + content.tobytes()).digest()
+
+    def crop(self, sample: Sample, content: bytes | NDArray[np.uint8]) -> Image.Image:
+        with _blamed(sample):
+            if not isinstance(content, bytes):
+                image = Image.fromarray(content) if content.size else None
+            elif sample.box:
+                frame = self._decode(content)
+                rows, columns = window(sample.box, frame.height, frame.width)
+                corners = columns.start, rows.start, columns.stop, rows.stop
+                image = frame.crop(corners)
+            else:
+                image = decode(content)
+        if not (image and image.width and image.height):
+            raise EmptyBoxError(f"{sample.name}: the box covers no pixel of the picture")
+        return image
+
+
 class Picture:
     """A sample's pixels, read and decoded at most once and only if they are needed."""
 
-    def __init__(self, sample: Sample, sizes: Collection[Size] = ()) -> None:
+    def __init__(
+        self, sample: Sample, sizes: Collection[Size] = (), reader: Reader | None = None
+    ) -> None:
         self._sample = sample
         self._sizes = sizes
+        self._reader = reader or Reader()
         self._resized: dict[Size, NDArray[np.uint8]] = {}
         self._content: bytes | NDArray[np.uint8] | None = None
         self._digest = b""
 
     def digest(self) -> bytes:
-        """Changes whenever the crop does, wherever its file is."""
-        if not self._digest:
-            content = self._read()
-            shape = None if isinstance(content, bytes) else content.shape
-            digest = hashlib.sha256(repr((shape, self._sample.box)).encode())
-            digest.update(content if isinstance(content, bytes) else content.tobytes())
-            self._digest = digest.digest()
+        self._digest = self._digest or self._reader.digest(self._sample, self.content())
         return self._digest
 
     def resized(self, size: Size) -> NDArray[np.uint8]:
         """The crop as RGB, at one of the sizes named at the start. Shrinking is antialiased."""
         if not self._resized:  # All sizes at once, so that a batch never holds full-size crops.
             crop, bicubic = self.crop(), Image.Resampling.BICUBIC
-            self._resized = {s: np.asarray(crop.resize(s[::-1], bicubic)) for s in self._sizes}
+            self._resized = {
+                s: np.asarray(crop.resize(s[::-1], bicubic, reducing_gap=2)) for s in self._sizes
+            }
         return self._resized[size]
 
     def crop(self) -> Image.Image:
-        content, box = self._read(), self._sample.box
-        try:
-            image = _decode(content) if isinstance(content, bytes) else Image.fromarray(content)
-            return _cut(image, box) if box else image
-        except UnidentifiedImageError:
-            problem = f"not one of {', '.join(_FORMATS)}" if len(content) else "the file is empty"
-        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-            problem = str(error)
-        raise UnreadableError(f"{self._sample.path}: {problem}")
+        return self._reader.crop(self._sample, self.content())
 
-    def _read(self) -> bytes | NDArray[np.uint8]:
+    def content(self) -> bytes | NDArray[np.uint8]:
         if self._content is None:
-            sample = self._sample
-            try:
-                self._content = sample.pixels() if sample.pixels else Path(sample.path).read_bytes()
-            except OSError as error:
-                raise UnreadableError(f"{sample.path}: {error.strerror}") from None
+            self._content = self._reader.content(self._sample)
         return self._content
 
 
-def _decode(content: bytes) -> Image.Image:
-    """The picture that a viewer would show."""
-    image: Image.Image = Image.open(io.BytesIO(content), formats=_FORMATS)
+def window(box: Box, height: int, width: int) -> tuple[slice, slice]:
+    """The rows and columns of a frame that a box covers. There may be none."""
+
+    def span(start: float, length: float, limit: int) -> slice:
+        if not np.isfinite(start + length):
+            return slice(0, 0)
+        first, stop = (min(max(0, round(edge)), limit) for edge in (start, start + length))
+        return slice(first, max(first, stop))
+
+    return span(box[1], box[3], height), span(box[0], box[2], width)
+
+
+def open_header(content: bytes) -> Image.Image:
+    if not content:
+        raise ValueError("the file is empty")
+    image = Image.open(io.BytesIO(content), formats=_FORMATS)
     if image.width * image.height > MAX_PIXELS:
         raise ValueError(f"{image.width}×{image.height} is over the limit of {MAX_PIXELS:,} pixels")
+    return image
+
+
+def decode(content: bytes) -> Image.Image:
+    return as_shown(open_header(content))
+
+
+def as_shown(image: Image.Image) -> Image.Image:
+    """The RGB picture that a viewer would show. The one given may be changed."""
     ImageOps.exif_transpose(image, in_place=True)
     if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to white.
         image = Image.fromarray((np.asarray(image).clip(0, 65535) / 257).round().astype(np.uint8))
+    if image.mode == "F":  # Floating-point files run from 0 to 1.
+        levels = np.nan_to_num(np.asarray(image)).clip(0, 1)
+        image = Image.fromarray((levels * 255).round().astype(np.uint8))
     if image.has_transparency_data:
         backdrop = Image.new("RGBA", image.size, BACKGROUND)
         image = Image.alpha_composite(backdrop, image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def _cut(image: Image.Image, box: Box) -> Image.Image:
-    x, y, width, height = box
-    left, right = max(0, round(x)), min(image.width, round(x + width))
-    top, bottom = max(0, round(y)), min(image.height, round(y + height))
-    if left >= right or top >= bottom:
-        raise ValueError(
-            f"the box {box} covers no pixel of the {image.width}×{image.height} picture"
-        )
-    return image.crop((left, top, right, bottom))
+@contextmanager
+def _blamed(sample: Sample) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except UnidentifiedImageError:
+        raise UnreadableError(f"{sample.path}: not one of {', '.join(_FORMATS)}") from None
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise UnreadableError(f"{sample.path}: {getattr(error, 'strerror', '') or error}") from None

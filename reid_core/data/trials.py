@@ -1,7 +1,6 @@
 """Split samples into trials."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
@@ -38,13 +37,33 @@ def halve_identities(
     return Trial(rows[trains], rows[~trains], rows[~trains])
 
 
+def hold_out(identities: Indices, share: float, most: int, rng: np.random.Generator) -> Indices:
+    """The positions of a share of the people who have several images, but of `most` at most."""
+    people, counts = np.unique(identities, return_counts=True)
+    eligible = rng.permutation(people[counts > 1])
+    return np.flatnonzero(np.isin(identities, eligible[: min(most, int(share * len(eligible)))]))
+
+
+def training_rows(dataset: Dataset) -> Indices:
+    """What a model is fitted on: the train split if there is one, and else all but junk."""
+    samples, trials = dataset.samples, dataset.trials
+    rows = rows_where(samples, lambda sample: sample.identity != JUNK)
+    if trials is not None:  # Distractors are in no trial's training set.
+        drawn = [trials(np.random.default_rng(n)) for n in range(64)] if callable(trials) else trials
+        return np.intersect1d(rows, np.concatenate([trial.train for trial in drawn]))
+    if any(sample.split == "train" for sample in samples):
+        return np.intersect1d(rows, rows_where(samples, lambda sample: sample.split == "train"))
+    return rows
+
+
 def make_trials(
-    dataset: Dataset, count: int | None, seed: int
+    dataset: Dataset, count: int | None, seed: int, unusable: Collection[int] = ()
 ) -> tuple[list[Trial], str, list[str]]:
     """A data set's trials without junk images, its protocol in words, and notes for the reader."""
     samples, trials, protocol = dataset.samples, dataset.trials, dataset.protocol
     notes = list(dataset.notes)
     usable = rows_where(samples, lambda sample: sample.identity not in (None, JUNK))
+    usable = np.setdiff1d(usable, np.fromiter(unusable, np.int64))
     if junk := sum(sample.identity == JUNK for sample in samples):
         notes.append(f"Images with the identity {JUNK} are junk, and match nothing: {junk:,}.")
     if unlabelled := [sample.path for sample in samples if sample.identity is None]:
@@ -61,21 +80,22 @@ def make_trials(
         protocol = protocol or "identities halved at random; each test image queries the others"
 
     if callable(trials):
-        count = count or (1 if len(samples) > LARGE else DEFAULT_TRIALS)
+        count = count or dataset.trial_count or (1 if len(samples) > LARGE else DEFAULT_TRIALS)
         trials = [trials(np.random.default_rng([seed, number])) for number in range(count)]
     elif count and count > len(trials):
         notes.append(f"{count} trials were asked for, but the data defines {len(trials)}.")
-    trials = [_without_junk(trial, usable) for trial in trials[:count]]
+    trials = [_without_junk(trial, usable, unusable) for trial in trials[:count]]
     return trials, protocol, notes + _leaks(samples, trials)
 
 
-def _without_junk(trial: Trial, usable: Indices) -> Trial:
+def _without_junk(trial: Trial, usable: Indices, unusable: Collection[int]) -> Trial:
     """Junk queries stay, to be counted among those that have no match."""
     train, gallery = (rows[np.isin(rows, usable)] for rows in (trial.train, trial.gallery))
-    for name, rows in (("query", trial.query), ("gallery", gallery)):
+    query = trial.query[~np.isin(trial.query, list(unusable))]
+    for name, rows in (("query", query), ("gallery", gallery)):
         if not len(rows):
             raise InputError(f"There is nothing to score: a trial has no {name} images.")
-    return replace(trial, train=train, gallery=gallery)
+    return Trial(train, query, gallery)
 
 
 def _leaks(samples: Sequence[Sample], trials: Sequence[Trial]) -> list[str]:

@@ -59,5 +59,5 @@ def blame(spec: Spec, what: str, sample: Sample) -> PluginError:
     entry = spec.entry
     return PluginError(
         f"The {entry.kind} {entry.name} from {entry.distribution} "
-        f"returned {what} for {sample.path}."
+        f"returned {what} for {sample.name}."
     )

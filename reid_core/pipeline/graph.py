@@ -1,14 +1,14 @@
 """The stages of a plan as a graph, in which a shared sub-expression is one node."""
 
 import hashlib
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from reid_core.components.hooks import Kind
-from reid_core.errors import InputError, PluginError
+from reid_core.data.files import files_at, read_bytes
+from reid_core.errors import PluginError
 from reid_core.provenance import code_fingerprint
 from reid_core.recipes.plan import Spec
 
@@ -31,6 +31,10 @@ class Node:
     @cached_property
     def source(self) -> "Node":
         return Node(self.spec and self.spec.source, self.size)
+
+    @property
+    def kind(self) -> Kind | None:
+        return self.spec.entry.kind if self.spec else None
 
     @cached_property
     def specs(self) -> list[Spec]:
@@ -56,25 +60,11 @@ class Node:
                 if (code := code_fingerprint(package)) is None:
                     return None
                 digest.update(code.encode())
-            for file in _named_files(spec.settings.values()):
-                try:
-                    with file.open("rb") as content:
-                        digest.update(hashlib.file_digest(content, "sha256").digest())
-                except OSError as error:
-                    raise InputError(f"Cannot read {file}: {error.strerror}.") from None
+            for file in (file for path in spec.paths() for file in files_at(Path(path))):
+                digest.update(hashlib.sha256(read_bytes(file)).digest())
         return digest.digest()
 
 
 def in_order(outputs: Iterable[Node]) -> list[Node]:
     """Every node that these need, once, each after its source."""
     return list(dict.fromkeys(node for output in outputs for node in output.chain()))
-
-
-def _named_files(values: Iterable[object]) -> Iterator[Path]:
-    for value in values:
-        if isinstance(value, list | tuple):
-            yield from _named_files(value)
-        elif isinstance(value, Path) and value.is_dir():
-            yield from sorted(file for file in value.rglob("*") if file.is_file())
-        elif isinstance(value, str | Path) and os.path.isfile(value):  # noqa: PTH113 (never raises)
-            yield Path(value)

@@ -1,13 +1,15 @@
 """Check parsed expressions against the installed components."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal, get_origin
 
 from reid_core.components import registry
 from reid_core.components.hooks import Kind
-from reid_core.components.settings import resolve
+from reid_core.components.settings import parameters, resolve
 from reid_core.errors import InputError, suggest
 from reid_core.recipes.grammar import Call, Term, format_value, parse_call, parse_sum, parse_value
 
@@ -44,11 +46,29 @@ class Spec:
         """The stages from the picture to this one."""
         return [*self.source.chain(), self] if self.source else [self]
 
+    def paths(self) -> list[str]:
+        """The files and folders that its settings name."""
+        free = (p.name for p in parameters(self.entry.load()).values() if get_origin(p.type) is not Literal)
+        return [str(path) for name in free for path in _paths(self.settings[name])]
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Spec) and self.text == other.text
 
     def __hash__(self) -> int:
         return hash(self.text)
+
+
+def _paths(value: object) -> Iterator[str | Path]:
+    if isinstance(value, list | tuple):
+        yield from (path for item in value for path in _paths(item))
+    elif isinstance(value, Path) or (isinstance(value, str) and os.path.isfile(value)):  # noqa: PTH113 (never raises)
+        yield value
+
+
+def _relocated(value: object, places: Mapping[str, str]) -> object:
+    if isinstance(value, list):
+        return [_relocated(item, places) for item in value]
+    return places.get(value, value) if isinstance(value, str) else value
 
 
 @dataclass(frozen=True)
@@ -80,9 +100,15 @@ def _weighted(weight: float, text: str) -> str:
 
 
 class Planner:
-    """Turns expressions into specs, applying overrides like `gog.space=lab` to all of them."""
+    """Turns expressions into specs, applying overrides like `gog.space=lab` to all of them.
 
-    def __init__(self, overrides: Iterable[str] = ()) -> None:
+    `places` says where the files that the expressions name are now.
+    """
+
+    def __init__(
+        self, overrides: Iterable[str] = (), places: Mapping[str, str] | None = None
+    ) -> None:
+        self.places = places or {}
         self.overrides: dict[str, dict[str, object]] = {}
         self.used: set[registry.Entry] = set()
         for override in overrides:
@@ -119,6 +145,7 @@ class Planner:
         with call.place.blamed():
             entry = registry.installed().find(call.name, *kinds)
             given = call.settings | self.overrides.get(entry.name, {})
+            given = {name: _relocated(value, self.places) for name, value in given.items()}
             settings = resolve(entry.name, entry.load(), given)
             if entry.kind is Kind.ENCODER and not call.source:
                 raise InputError(f"{entry.name} needs a grid to encode: write {entry.name}(NAME).")

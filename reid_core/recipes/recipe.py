@@ -10,7 +10,7 @@ import msgspec
 
 from reid_core.errors import InputError, suggest
 
-DEFAULT = "mubariz2018"
+DEFAULT = "classic"
 BUILT_IN = {file.stem: file for file in sorted(Path(__file__).parent.glob("builtin/*.toml"))}
 
 

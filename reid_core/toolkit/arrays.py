@@ -2,19 +2,17 @@
 
 import math
 import mmap
-import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from reid_core.errors import InputError
-from reid_core.toolkit.parallel import runs
+from reid_core.toolkit.distances import squared_norms
+from reid_core.toolkit.limits import MAX_IN_MEMORY, require_disk
+from reid_core.toolkit.parallel import parallel_map, runs
 
-MAX_IN_MEMORY = 2 << 30
-"""A larger array is mapped from a temporary file."""
 BLOCK_BYTES = 256 << 20
 
 
@@ -23,12 +21,7 @@ def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
     size = math.prod(shape) * np.dtype(dtype).itemsize
     if size <= MAX_IN_MEMORY:
         return np.empty(shape, dtype)
-    folder = tempfile.gettempdir()
-    if shutil.disk_usage(folder).free < size:
-        raise InputError(
-            f"This run needs {size / 1e9:.1f} GB of temporary space, which {folder} lacks. "
-            "Point TMPDIR at a larger disk, or use narrower features."
-        )
+    require_disk(size, "This run")
     with tempfile.TemporaryFile() as file:
         file.truncate(size)
         return np.ndarray(shape, dtype, mmap.mmap(file.fileno(), size))
@@ -61,6 +54,28 @@ def gather_each(batches: Iterable[list[NDArray[Any]]], count: int) -> list[NDArr
     return wholes
 
 
+def take_rows(matrix: NDArray[Any], rows: NDArray[np.int64]) -> NDArray[Any]:
+    """A copy of some rows, in memory."""
+    taken = np.empty((len(rows), *matrix.shape[1:]), matrix.dtype)
+    for run in runs(len(rows), 512):
+        taken[run] = matrix[rows[run]]
+        release(matrix)
+    return taken
+
+
+def map_rows(
+    function: Callable[[NDArray[Any]], NDArray[Any]], matrix: NDArray[Any]
+) -> NDArray[Any]:
+    """Apply a function to a few hundred rows at a time, on all cores."""
+
+    def apply(run: slice) -> NDArray[Any]:
+        result = function(matrix[run])
+        release(matrix)
+        return result
+
+    return gather(parallel_map(apply, runs(len(matrix), 512)), len(matrix))
+
+
 def column_blocks(matrix: NDArray[Any]) -> Iterator[tuple[slice, NDArray[Any]]]:
     """Walk a matrix a few thousand columns at a time, with little of it in memory at once."""
     for columns in runs(matrix.shape[1], max(1, BLOCK_BYTES // (matrix.itemsize * len(matrix)))):
@@ -70,6 +85,6 @@ def column_blocks(matrix: NDArray[Any]) -> Iterator[tuple[slice, NDArray[Any]]]:
 
 def unit_rows(matrix: NDArray[np.float32], length: float = 1.0) -> NDArray[np.float32]:
     """Scale each row to this length, in place. A row of zeros stays as it is."""
-    norms = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))[:, None]
+    norms = np.sqrt(squared_norms(matrix))[:, None]
     matrix *= length / np.where(norms > 0, norms, np.float32(1))
     return matrix

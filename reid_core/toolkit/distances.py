@@ -15,11 +15,11 @@ def squared_distances(query: Floats, gallery: Floats) -> Distances:
     """Computed in float64 and then rounded, so that rounding noise cannot break a tie."""
     centre = gallery.mean(axis=0, dtype=np.float64)
     pieces = runs(len(gallery), int(np.clip(4_000_000 // gallery.shape[1], 64, 1024)))
-    gallery_norms = np.concatenate([_norms(gallery[piece] - centre) for piece in pieces])
+    gallery_norms = np.concatenate([squared_norms(gallery[piece] - centre) for piece in pieces])
 
     def block(rows: slice) -> Floats:
         queries = query[rows] - centre
-        query_norms = _norms(queries)[:, None]
+        query_norms = squared_norms(queries)[:, None]
         queries *= -2
         distances = np.empty((len(queries), len(gallery)), np.float32)
         for piece in pieces:
@@ -33,5 +33,13 @@ def squared_distances(query: Floats, gallery: Floats) -> Distances:
     return block
 
 
-def _norms(vectors: np.ndarray) -> np.ndarray:
+def rough_distances(a: Floats, b: Floats) -> Floats:
+    """All the squared distances at once and in float32, for when ties do not matter."""
+    distances = (-2 * a) @ b.T
+    distances += squared_norms(a)[:, None]
+    distances += squared_norms(b)
+    return distances
+
+
+def squared_norms(vectors: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", vectors, vectors)

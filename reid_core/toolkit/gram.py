@@ -53,5 +53,23 @@ def combine_rows(features: NDArray[Any], coefficients: NDArray[Any]) -> NDArray[
     return combined
 
 
+def leading_axes(symmetric: NDArray[Any], count: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """The largest eigenvectors and eigenvalues, without those that are rounding noise."""
+    from scipy.linalg import eigh
+
+    size = len(symmetric)
+    few = {"subset_by_index": (size - count, size - 1)} if 5 * count < size else {"driver": "evd"}
+    values, vectors = eigh(symmetric, check_finite=False, **few)  # type: ignore[call-overload]
+    values, vectors = values[::-1][:count], vectors[:, ::-1]
+    kept = max(1, np.count_nonzero(values > 1e-6 * values[0]))
+    return np.ascontiguousarray(vectors[:, :kept]), values[:kept].clip(1e-20)
+
+
+def principal_axes(features: NDArray[Any], count: int) -> tuple[NDArray[np.float32], NDArray[Any]]:
+    """The orthonormal directions of greatest variance, as columns, and the variance along each."""
+    axes, squares = leading_axes(centred_gram(features, np.float32), count)
+    return combine_rows(features, axes / np.sqrt(squares)), squares / len(features)
+
+
 def _centred(block: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
     return np.subtract(block, block.mean(axis=0, dtype=np.float64).astype(dtype), dtype=dtype)

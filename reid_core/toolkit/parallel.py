@@ -1,14 +1,16 @@
 """Threads. The heavy work releases the GIL, so nothing needs copying between processes."""
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from functools import lru_cache
+from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from reid_core.errors import InputError
 
@@ -24,6 +26,12 @@ def jobs() -> int:
     return _jobs.get()
 
 
+@lru_cache(1)
+def _libraries(_modules: int) -> Any:
+    """Finding the linear algebra libraries takes milliseconds, so only an import repeats it."""
+    return ThreadpoolController()
+
+
 @contextmanager
 def limit_jobs(count: int | None) -> Iterator[None]:
     """Use at most this many cores inside the block, for linear algebra too."""
@@ -31,7 +39,7 @@ def limit_jobs(count: int | None) -> Iterator[None]:
         raise InputError(f"The number of jobs must be at least 1, not {count}.")
     token = _jobs.set(min(count or jobs(), _CORES))
     try:
-        with threadpool_limits(count and jobs()):
+        with _libraries(len(sys.modules)).limit(limits=count and jobs()):
             yield
     finally:
         _jobs.reset(token)
@@ -50,7 +58,7 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
         return
     pending: deque[Future[R]] = deque()
     pool = ThreadPoolExecutor(workers, initializer=_jobs.set, initargs=(1,))
-    with threadpool_limits(1):  # Nested thread pools fight.
+    with _libraries(len(sys.modules)).limit(limits=1):  # Nested thread pools fight.
         try:
             for item in items:
                 pending.append(pool.submit(function, item))

@@ -200,3 +200,32 @@ def test_a_ruined_or_unwritable_cache_stops_nothing(
     monkeypatch.setenv("REID_CACHE_DIR", str(tmp_path / "a.png" / "cache"))
     np.testing.assert_array_equal(features(tmp_path), expected)
     assert "without the cache" in caplog.text
+
+
+def test_a_fit_is_recalled_only_for_the_same_training_data(declare, monkeypatch):
+    events = []
+
+    class Learner(Mean):
+        def fit(self, training):
+            events.append("recalled" if training.recall() else "trained")
+            training.remember(b"weights")
+            self.offset_ = np.float32(offset)
+
+        def transform(self, images):
+            events.append("described")
+            return super().transform(images) + self.offset_
+
+    def run(data="demo(identities=4)", seed=0):
+        events.clear()
+        reid_core.evaluate(data, "learner", trials=1, seed=seed)
+        return set(events)
+
+    Learner.__module__ = "helpers"
+    declare("descriptor", "learner", Learner)
+    monkeypatch.setattr(provenance, "_STARTED", time.time_ns())
+    offset = 0
+    assert run() == {"trained", "described"}
+    assert run() == {"recalled"}
+    assert run(seed=1) == run("demo(identities=4, seed=1)") == {"trained", "described"}
+    offset = 1  # The same fit came out differently.
+    assert run() == {"recalled", "described"}

@@ -5,9 +5,10 @@ import numpy as np
 import pytest
 
 import reid_core
-from helpers import SMALL_DEMO, Mean
+from helpers import SMALL_DEMO, Mean, write_pictures
 from reid_core import InputError, PluginError
 from reid_core.data.dataset import Dataset
+from reid_core.pipeline import extractor
 from reid_core.toolkit import arrays
 from reid_demo.generator import Demo
 
@@ -77,8 +78,8 @@ def embeddings(declare, toys):
     declare("metric", "same", Same)
     declare("reranker", "catch", Catch)
 
-    def run(features, metric="same"):
-        reid_core.evaluate(fixed_split(), features, metric, reranker="catch")
+    def run(features, metric="same", **options):
+        reid_core.evaluate(fixed_split(), features, metric, reranker="catch", **options)
         return caught[-1]
 
     return run
@@ -167,3 +168,35 @@ def test_a_plugin_that_breaks_its_contract_is_named(declare, output, message):
     declare("descriptor", "faulty", Faulty)
     with pytest.raises(PluginError, match=f"faulty from toys returned .*{message}"):
         reid_core.evaluate(SMALL_DEMO, "faulty")
+
+
+@pytest.mark.parametrize(("pooling", "merge"), [("mean", np.mean), ("max", np.max)])
+def test_multi_query_pools_unit_features_before_the_metric(embeddings, declare, monkeypatch, pooling, merge):
+    def unit(vectors):
+        return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+    class Unit(Mean):
+        def transform(self, images):
+            return unit(super().transform(images))
+
+    Unit.pooling = pooling
+    declare("descriptor", "unit", Unit)
+    monkeypatch.setattr(extractor, "BATCH", 3)  # Batches must not cut a pool in two.
+    raw = reid_core.extract(fixed_split(), "unit")
+    pooled = unit(merge(raw["features"][raw["split"] == "query"].reshape(4, 2, -1), axis=1))
+    expected = unit(pooled - raw["features"][raw["split"] == "train"].mean(axis=0))
+    np.testing.assert_allclose(embeddings("unit", multi_query=True), expected, atol=1e-5)
+
+
+def test_multi_query_on_market_pools_gt_bbox(toys, tmp_path):
+    shots = [f"000{person}_c{camera}s1_0.png" for person in (1, 2) for camera in (1, 2)]
+    for folder in ("bounding_box_train", "bounding_box_test", "query"):
+        write_pictures(tmp_path / folder, shots)
+    write_pictures(tmp_path / "gt_bbox", [f"000{p}_c1s1_{n}.png" for p in (1, 9) for n in range(5)])
+    result = reid_core.evaluate(tmp_path, "centred(cells)", "cosine", multi_query=True)
+    assert (result.queries, toys["cells"]) == (4, 4 + 4 + 5 + 3)
+
+
+def test_multi_query_never_pools_the_gallery_into_the_query():
+    with pytest.raises(InputError, match="own query"):
+        reid_core.evaluate("demo(identities=4, cameras=1)", "whosv2", multi_query=True)

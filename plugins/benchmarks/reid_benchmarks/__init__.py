@@ -49,6 +49,12 @@ def reid_datasets() -> list[Component]:
             paper="Ess, Leibe and Van Gool, ICCV 2007; Schwartz and Davis, 2009",
         ),
         Component(
+            "cuhk03",
+            "CUHK03: cuhk-03.mat, images_detected/1_001_1_01.png, or cuhk03-np",
+            "reid_benchmarks.cuhk03:Cuhk03",
+            paper="Li, Zhao, Xiao and Wang, CVPR 2014; the new protocol from Zhong et al., CVPR 2017",
+        ),
+        Component(
             "market1501",
             "Market-1501: bounding_box_train/, query/ and bounding_box_test/",
             "reid_benchmarks.market:Market",

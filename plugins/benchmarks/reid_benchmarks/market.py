@@ -1,10 +1,12 @@
 """Market-1501, and the data sets that copy its layout."""
 
 import re
+from dataclasses import replace
+from pathlib import Path
 
 from reid_benchmarks.layout import NamedFiles
 from reid_core.data.dataset import Dataset, Sample, Split
-from reid_core.data.files import MARKET_NAME
+from reid_core.data.files import MARKET_NAME, pictures_in, subfolder
 
 _SPLITS: dict[str, Split] = {
     "bounding_box_train": "train",
@@ -16,7 +18,8 @@ _SPLITS: dict[str, Split] = {
 class Market(NamedFiles):
     """One fixed split. The identity -1 is junk, and 0000 is distractors, which stay in the gallery.
 
-    Other data sets in this layout, such as DukeMTMC-reID, read the same way.
+    Multi-query pools the hand-drawn boxes in gt_bbox. Other data sets in this layout, such as
+    DukeMTMC-reID, read the same way.
     """
 
     folders = tuple(_SPLITS)
@@ -24,6 +27,14 @@ class Market(NamedFiles):
 
     def sample(self, path: str, folder: str, name: re.Match[str]) -> Sample:
         return Sample(path, name["identity"], name["camera"], _SPLITS[folder])
+
+    def read(self, path: Path) -> Dataset:
+        def views() -> list[Sample]:
+            folder = subfolder(path, "gt_bbox")
+            names = self._names(pictures_in(folder) if folder else [])
+            return [Sample(file, name["identity"], name["camera"]) for file, name in names if name]
+
+        return replace(super().read(path), query_views=views)
 
     def dataset(self, samples: list[Sample], notes: list[str]) -> Dataset:
         return Dataset(samples, "the published split", notes=notes)

@@ -8,7 +8,7 @@ import numpy as np
 from reid_core import Setting
 from reid_core.contracts import Floats, Images
 from reid_core.toolkit.jit import kernel_input
-from reid_gog.gaussians import describer
+from reid_gog.gaussians import REGIONS, describer
 from reid_gog.pixels import HEIGHT, SPACES, WIDTH, pixel_features
 
 
@@ -31,6 +31,9 @@ class Gog:
 
     def transform(self, images: Images) -> Floats:
         return np.stack([self._describe(image) for image in kernel_input(images, self.size)])
+
+    def heights(self, width: int) -> Floats:
+        return np.resize(np.arange(1, REGIONS + 1, dtype=np.float32) / (REGIONS + 1), width)
 
     def _describe(self, image: Images) -> Floats:
         features = (pixel_features(image, SPACES.index(space)) for space in self._spaces())

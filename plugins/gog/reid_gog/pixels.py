@@ -6,17 +6,13 @@ import numpy as np
 from numpy import float32 as f32
 
 from reid_core.contracts import Floats, Images
+from reid_core.toolkit.colour import write_hsv, write_lab
 from reid_core.toolkit.jit import helper, kernel
-from reid_core.toolkit.pixels import circular_vote, hsv, lab, quarter_turns
+from reid_core.toolkit.pixels import circular_vote, quarter_turns
 
 HEIGHT, WIDTH = 128, 48
 SPACES = ("rgb", "lab", "hsv", "nrng")
 RGB, LAB, HSV, NRNG = range(4)
-
-_LEVELS = np.arange(256) / 255
-_LINEAR = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) / 1.055) ** 2.4).astype(
-    f32
-)
 
 
 @kernel
@@ -57,18 +53,13 @@ def _colours(rgb: Images, space: int, planes: Floats) -> None:
             second[i] = f32(rgb[3 * i + 1]) / f32(255)
             third[i] = f32(rgb[3 * i + 2]) / f32(255)
     elif space == LAB:
-        for i in range(HEIGHT * WIDTH):  # Table look-ups would keep the next loop from vectorising.
-            first[i] = _LINEAR[rgb[3 * i]]
-            second[i] = _LINEAR[rgb[3 * i + 1]]
-            third[i] = _LINEAR[rgb[3 * i + 2]]
+        write_lab(rgb, planes[5:])
         for i in range(HEIGHT * WIDTH):
-            lightness, a, b = lab(first[i], second[i], third[i], 0.95047, 1.08883)
-            first[i] = lightness * f32(0.01)
-            second[i] = a * f32(0.01) + f32(0.5)
-            third[i] = b * f32(0.01) + f32(0.5)
+            first[i] *= f32(0.01)
+            second[i] = second[i] * f32(0.01) + f32(0.5)
+            third[i] = third[i] * f32(0.01) + f32(0.5)
     elif space == HSV:
-        for i in range(HEIGHT * WIDTH):
-            first[i], second[i], third[i] = hsv(rgb[3 * i], rgb[3 * i + 1], rgb[3 * i + 2])
+        write_hsv(rgb, planes[5:])
     else:
         for i in range(HEIGHT * WIDTH):
             total = max(f32(rgb[3 * i]) + f32(rgb[3 * i + 1]) + f32(rgb[3 * i + 2]), f32(1))

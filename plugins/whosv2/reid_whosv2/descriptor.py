@@ -35,6 +35,12 @@ class Whos:
     def transform(self, images: Images) -> Floats:
         return _describe(kernel_input(images, self.size), MASKS[self.mask].astype(np.float32))
 
+    def heights(self, width: int) -> Floats:
+        stripes = np.r_[8:128:16, 16:128:16].repeat(192)
+        blocks = np.resize(np.arange(16, 120, 8).repeat(16), HOG_LENGTH)
+        cells = np.resize(np.arange(16, 120, 16), LBP_LENGTH)
+        return np.concatenate([stripes, blocks, cells], dtype=np.float32) / HEIGHT
+
 
 @kernel
 def _describe(images: Images, mask: Floats) -> Floats:

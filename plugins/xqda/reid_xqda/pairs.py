@@ -22,6 +22,7 @@ from reid_core.toolkit.gram import sum_of_squares
 from reid_core.toolkit.parallel import runs
 
 Matrix = NDArray[Any]
+MAX_TARGETS = 2_000
 
 
 class CrossViewPairs:
@@ -68,11 +69,11 @@ class Pairs:
     """XQDA's two kinds of pair: same person, and different people."""
 
     def __init__(self, labels: Labels) -> None:
-        identities = labels.identities
+        identities, self.images = labels.identities, len(labels)
         if len(np.unique(identities)) < 2:
             raise InputError(
-                "xqda needs at least two training identities, so four in all when they are halved. "
-                "Add people, or use -m cosine."
+                "This metric needs two training identities, so four in all when they are halved. "
+                "Add people, leave its reg unset, or use -m cosine."
             )
         # An image from an unknown camera pairs with any other, as if it had a camera of its own.
         own_cameras = labels.cameras.max() + 1 + np.arange(len(labels))
@@ -83,14 +84,25 @@ class Pairs:
         self.all = CrossViewPairs(np.zeros_like(identities), cameras)
         if not self.same.count:
             raise InputError(
-                "xqda needs two training images of the same person, and each has only one. "
-                "Add images, or use -m cosine."
+                "This metric needs two training images of the same person, and each has only one. "
+                "Add images, leave its reg unset, or use -m cosine."
             )
 
     def covariances(self, features: Matrix) -> tuple[Matrix, Matrix]:
         """Σ_I and Σ_E, in float64."""
         intra = self.same.covariance(features, np.float64)
         return intra, self._different(self.all.covariance(features, np.float64), intra)
+
+    def identity_targets(self) -> Matrix:
+        """Columns Y for which XᵀY is the identities' centred means, or random mixtures of them."""
+        means = self.same.group_means.T.astype(np.float32)
+        if means.shape[1] > MAX_TARGETS:
+            shape = means.shape[1], MAX_TARGETS
+            targets = means @ np.random.default_rng(0).standard_normal(shape, np.float32)
+        else:
+            targets = means.toarray()
+        targets -= targets.mean(axis=0)
+        return targets
 
     def extra_laplacian(self, matrix: Matrix) -> Matrix:
         """L·matrix, where Σ_E = XᵀLX."""

@@ -1,0 +1,138 @@
+"""CUHK03, in its three published forms and under its two protocols."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from reid_benchmarks.market import Market
+from reid_core import InputError, Setting
+from reid_core.contracts import Images
+from reid_core.data.dataset import SPLITS, Dataset, Indices, Sample, Trial
+from reid_core.data.files import pictures_in, subfolder
+from reid_core.data.trials import rows_where
+from reid_core.errors import some_of
+
+ARCHIVE = "cuhk-03.mat"
+PEOPLE, TEST_PEOPLE, TRIALS = 1467, 100, 20
+_NAME = re.compile(r"(?P<identity>\d_\d{3})_(?P<view>[12])_\d\d")
+
+
+@dataclass
+class Cuhk03:
+    """Reads cuhk-03.mat, its extracted images (images_detected/1_001_1_01.png), or cuhk03-np.
+
+    The classic protocol has 20 trials of 100 test identities, the archive's own if it is there;
+    view 1 queries a single-shot gallery from view 2. The new one is a fixed split of 767 and 700
+    identities under Market-1501's rules. It needs cuhk03-np, or its authors'
+    cuhk03_new_protocol_config_*.mat beside the images.
+    """
+
+    boxes: Annotated[
+        Literal["detected", "labelled", "labeled"], Setting("Found by a detector, or drawn by hand.")
+    ] = "detected"
+    protocol: Annotated[
+        Literal["auto", "classic", "new"], Setting("auto is new for cuhk03-np, and else classic.")
+    ] = "auto"
+
+    @property
+    def _kind(self) -> str:
+        return "detected" if self.boxes == "detected" else "labeled"
+
+    def recognises(self, path: Path) -> bool:
+        presplit = subfolder(path, self._kind)
+        extracted = subfolder(path, f"images_{self._kind}")
+        return bool(_archive(path) or extracted or (presplit and Market().recognises(presplit)))
+
+    def read(self, path: Path) -> Dataset:
+        if (presplit := subfolder(path, self._kind)) and self.protocol != "classic":
+            return replace(Market().read(presplit), protocol=f"{self.boxes} boxes; 767/700 split")
+        archive, notes = _archive(path), []
+        if extracted := subfolder(path, f"images_{self._kind}"):
+            names = {file: _NAME.fullmatch(Path(file).stem) for file in pictures_in(extracted)}
+            samples = [Sample(file, n["identity"], n["view"]) for file, n in names.items() if n]
+            if strays := [file for file, name in names.items() if not name]:
+                notes.append(f"Pictures not named like the rest are left out: {some_of(strays, 3)}.")
+        elif archive:
+            samples = _archived_samples(archive, self._kind)
+        else:
+            raise InputError(f"{path} has neither {ARCHIVE} nor a folder images_{self._kind}.")
+        people = sorted({str(sample.identity) for sample in samples})
+        if len(people) < PEOPLE:
+            notes.append(f"This is {len(people):,} of CUHK03's {PEOPLE:,} people: scores are indicative.")
+
+        if self.protocol == "new":
+            config = (path if path.is_dir() else path.parent) / f"cuhk03_new_protocol_config_{self._kind}.mat"
+            return Dataset(_with_new_split(samples, config), f"{self.boxes} boxes; 767/700 split", notes=notes)
+
+        def trial(tested: set[str]) -> Trial:
+            def view(number: str) -> Indices:
+                return rows_where(samples, lambda s: s.identity in tested and s.camera == number)
+
+            return Trial(rows_where(samples, lambda s: s.identity not in tested), view("1"), view("2"))
+
+        count = min(TEST_PEOPLE, len(people) // 2)
+        return Dataset(
+            samples,
+            f"{self.boxes} boxes; {count} test identities; view 1 queries view 2",
+            [trial(tested) for tested in _archived_tests(archive)]
+            if archive
+            else lambda rng: trial(set(rng.permutation(people)[:count])),
+            "cmc(gallery=single)",
+            notes=notes,
+            trial_count=TRIALS,
+        )
+
+
+def _archive(path: Path) -> Path | None:
+    places = (path, path / ARCHIVE, path / "cuhk03_release" / ARCHIVE)
+    return next((place for place in places if place.name == ARCHIVE and place.is_file()), None)
+
+
+def _open(archive: Path, key: str) -> tuple[Any, list[Any]]:
+    """The file, and the arrays that one of its cell arrays refers to."""
+    import h5py  # Slow to import, and every folder is shown to this reader.
+
+    try:
+        file = h5py.File(archive, "r")
+        return file, [file[reference][:].T for reference in file[key][0]]
+    except (OSError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{archive} is not CUHK03's archive, or is cut short: {error}") from None
+
+
+def _archived_samples(archive: Path, kind: str) -> list[Sample]:
+    file, pairs = _open(archive, kind)
+    samples = []
+    for pair, people in enumerate(pairs, 1):
+        for (person, slot), reference in np.ndenumerate(people):
+            if file[reference].ndim == 3:  # Some slots are empty.
+                identity, view = f"{pair}_{person + 1:03d}", str(slot // 5 + 1)
+                name = f"{archive}/{kind}/{identity}_{view}_{slot + 1:02d}"
+                samples.append(Sample(name, identity, view, pixels=partial(_pixels, file, reference)))
+    return samples
+
+
+def _pixels(file: Any, reference: Any) -> Images:
+    return np.ascontiguousarray(file[reference][:].T, np.uint8)
+
+
+def _archived_tests(archive: Path) -> list[set[str]]:
+    _, tests = _open(archive, "testsets")
+    return [{f"{pair}_{person:03d}" for pair, person in test.astype(int)} for test in tests]
+
+
+def _with_new_split(samples: list[Sample], config: Path) -> list[Sample]:
+    from scipy.io import loadmat
+
+    if not config.is_file():
+        raise InputError(f"The new protocol needs {config}, or a copy of cuhk03-np.")
+    table = loadmat(config, squeeze_me=True)
+    splits = {
+        Path(str(table["filelist"][int(index) - 1])).stem: split
+        for split in SPLITS
+        for index in np.ravel(table[f"{split}_idx"])
+    }
+    return [replace(sample, split=splits.get(Path(sample.path).stem)) for sample in samples]

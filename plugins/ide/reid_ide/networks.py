@@ -1,0 +1,147 @@
+"""The networks, and the weights that they start from."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import timm
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from torchvision.models import AlexNet_Weights, alexnet
+
+from reid_core import InputError
+from reid_core.errors import some_of, suggest
+
+CAFFENET = "caffenet"
+SIZE = (128, 64)
+# timm's default ResNet weights have been trained in a way that fine-tunes slowly.
+_PREFERRED = {f"resnet{depth}": f"resnet{depth}.tv_in1k" for depth in (18, 34)}
+_MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+
+
+def input_size(backbone: str) -> tuple[int, int]:
+    if backbone.lower() == CAFFENET:
+        return 227, 227
+    config = timm_config(backbone)
+    return tuple(config.input_size[1:]) if config and config.fixed_input_size else SIZE
+
+
+def timm_config(name: str) -> Any:
+    if not timm.is_model(name):
+        advice = suggest(name, [CAFFENET, *timm.list_models()])
+        raise InputError(f"The network '{name}' is not one of timm's. {advice}")
+    try:
+        return timm.get_pretrained_cfg(_PREFERRED.get(name, name))
+    except RuntimeError as error:
+        raise InputError(f"The network '{name}' is not one of timm's: {error}") from None
+
+
+def timm_trunk(name: str, download: bool, **options: Any) -> Any:
+    try:
+        return timm.create_model(_PREFERRED.get(name, name), download, num_classes=0, **options)
+    except Exception as error:  # The hub's client raises many kinds.
+        raise _unavailable(name, error) from None
+
+
+class Standardise(nn.Module):  # type: ignore[misc,unused-ignore]
+    """From uint8 pictures to what a trunk was pretrained on. They stay channels-last in memory."""
+
+    def __init__(self, trunk: nn.Module) -> None:
+        super().__init__()
+        config = getattr(trunk, "pretrained_cfg", {})
+        self.register_buffer("mean", 255 * torch.tensor(config.get("mean", _MEAN)))
+        self.register_buffer("deviation", 255 * torch.tensor(config.get("std", _DEVIATION)))
+
+    def forward(self, images: Tensor) -> Tensor:
+        return ((images - self.mean) / self.deviation).permute(0, 3, 1, 2)
+
+
+class Network(nn.Module):  # type: ignore[misc,unused-ignore]
+    """A trunk, which ImageNet weights fit, and a neck that gives `parts` × `width` values.
+
+    A ResNet that is to be trained keeps its last stage at full resolution, and pools the whole
+    crop and its two halves.
+    """
+
+    def __init__(self, backbone: str, trained: bool, download: bool = False) -> None:
+        super().__init__()
+        self.backbone, self.parts = backbone, 1
+        self.is_modern = backbone.lower() != CAFFENET
+        self.neck: nn.Module = nn.Identity()
+        if self.is_modern:
+            self.trunk = timm_trunk(backbone, download)
+            self.width = getattr(self.trunk, "head_hidden_size", None) or self.trunk.num_features
+            head = self.trunk.pretrained_cfg.get("classifier") or ()
+            self.head_names = tuple(f"{n}." for n in ([head] if isinstance(head, str) else head))
+            if trained and isinstance(self.trunk, timm.models.ResNet):
+                self.parts = 3
+                _keep_resolution(self.trunk.layer4[0])
+            if trained:
+                self.neck = nn.BatchNorm1d(self.parts * self.width)
+        else:
+            self.trunk, self.neck, self.width = _caffenet(trained, download)
+            self.head_names = ("classifier.",) if trained else ("classifier.6.",)
+        self.standardise = Standardise(self.trunk)
+        self.grey = self.standardise.mean.to(torch.uint8).numpy()
+
+    def forward(self, images: Tensor) -> Tensor:
+        inputs = self.standardise(images)
+        if self.parts == 1:
+            return self.neck(self.trunk(inputs))
+        # A generalised mean, between the average and the maximum.
+        cubes = self.trunk.forward_features(inputs).float().pow(3).mean(dim=3)
+        pooled = torch.cat([part.mean(dim=2) for part in (cubes, *cubes.chunk(2, dim=2))], dim=1)
+        return self.neck(pooled.clamp(min=1e-9).pow(1 / 3))
+
+    def load_trunk(self, path: Path) -> None:
+        """Take a file's weights, all of which must fit, but for its ImageNet classifier."""
+        try:
+            safe = path.suffix.lower() == ".safetensors"
+            state = load_file(path) if safe else torch.load(path, "cpu", weights_only=True)
+        except Exception as error:
+            cause = str(error).partition("\n")[0]
+            raise InputError(f"Cannot read {path} as a file of tensors alone: {cause}") from None
+        if not isinstance(state, Mapping):
+            raise InputError(f"{path} must hold a state dict: tensors by name.")
+        given, wanted = (
+            {name: getattr(tensor, "shape", None) for name, tensor in tensors.items() if self._counts(name)}
+            for tensors in (state, self.trunk.state_dict())
+        )
+        if misfits := sorted({name for name, _ in given.items() ^ wanted.items()}):
+            raise InputError(
+                f"{path} does not fit {self.backbone}. Missing, extra or of another shape: "
+                f"{some_of(misfits)}."
+            )
+        self.trunk.load_state_dict({name: state[name] for name in given}, strict=False)
+
+    def _counts(self, name: str) -> bool:
+        return not (name.startswith(self.head_names) or name.endswith("num_batches_tracked"))
+
+
+def _keep_resolution(block: nn.Module) -> None:
+    layers = list(block.modules())
+    if not any(isinstance(layer, nn.AvgPool2d | timm.layers.BlurPool2d) for layer in layers):
+        for layer in (layer for layer in layers if isinstance(layer, nn.Conv2d)):
+            layer.stride = (1, 1)
+
+
+def _caffenet(trained: bool, download: bool) -> tuple[Any, nn.Module, int]:
+    """AlexNet's five convolutions, and new sixth and seventh layers if they are to be trained."""
+    try:
+        trunk = alexnet(weights=AlexNet_Weights.DEFAULT if download else None, progress=False)
+    except (OSError, RuntimeError) as error:
+        raise _unavailable(CAFFENET, error) from None
+    if not trained:
+        trunk.classifier = trunk.classifier[:-1]
+        return trunk, nn.Identity(), 4096
+    trunk.classifier = nn.Identity()
+    layers = [nn.Linear(256 * 6 * 6, 1024), nn.ReLU(), nn.Dropout(), nn.Linear(1024, 1024)]
+    return trunk, nn.Sequential(*layers, nn.ReLU(), nn.Dropout()), 1024
+
+
+def _unavailable(backbone: str, error: Exception) -> InputError:
+    return InputError(
+        f"Cannot get ImageNet weights for {backbone} ({type(error).__name__}: {error}). For ide, give "
+        "a file with --set ide.weights=PATH, or choose another with --set ide.backbone=resnet18."
+    )

@@ -1,0 +1,1 @@
+"""Self-contained HTML pages that show why matches succeed or fail."""
