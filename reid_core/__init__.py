@@ -15,20 +15,43 @@ from reid_core.errors import InputError, PluginError
 
 if TYPE_CHECKING:
     from reid_core import cache
-    from reid_core.api import Result, evaluate, extract, score
+    from reid_core.api import (
+        Answer,
+        Comparison,
+        Gallery,
+        Model,
+        Result,
+        compare,
+        embed,
+        evaluate,
+        extract,
+        fit,
+        load_model,
+        score,
+        search,
+    )
 
 __all__ = [
+    "Answer",
+    "Comparison",
     "Component",
+    "Gallery",
     "InputError",
+    "Model",
     "PluginError",
     "Result",
     "Setting",
     "cache",
+    "compare",
+    "embed",
     "evaluate",
     "extract",
+    "fit",
     "hookimpl",
+    "load_model",
     "plugins",
     "score",
+    "search",
 ]
 
 

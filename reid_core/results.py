@@ -1,4 +1,4 @@
-"""Scores, averaged over trials."""
+"""What the verbs return."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
@@ -7,7 +7,14 @@ from typing import Any, Self
 import numpy as np
 
 from reid_core.contracts import Scores
-from reid_core.data.dataset import Indices
+from reid_core.data.dataset import Box, Indices
+
+_HEADINGS = {"map": "mAP", "map_trapezoid": "mAP (trapezoid)", "minp": "mINP"}
+
+
+def heading(figure: str) -> str:
+    """A figure's name as the field writes it."""
+    return _HEADINGS.get(figure, figure.replace("rank", "rank-").replace("_", " "))
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,36 @@ class Result:
 
 
 @dataclass(frozen=True)
+class Match:
+    """One gallery image."""
+
+    identity: str
+    path: str
+    distance: float
+    camera: str | None
+    box: Box | None
+    id: int
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What a search found for one picture, box or track."""
+
+    query: str
+    identity: str | None
+    """None if nobody is near enough to be named, or if the model is not calibrated."""
+    matches: list[Match]
+    threshold: float | None
+    """The distance under which a person is named."""
+    valid: bool
+    """False for a box that covers no pixel."""
+    images: int
+    """How many crops were pooled."""
+    box: Box | None
+    track: str | None
+
+
+@dataclass(frozen=True)
 class Difference:
     """How much one recipe's figure exceeds another's, with a 95% confidence interval."""
 
@@ -112,6 +149,8 @@ def paired_difference(
         gains = np.concatenate([a.rankings[name] - b.rankings[name] for a, b in pairs])
         mean = float(weights @ gains)
         residuals = np.bincount(person, weights * (gains - mean))
-        margin = float(stdtrit(count - 1, 0.975) * (residuals @ residuals * count / (count - 1)) ** 0.5)
+        margin = float(
+            stdtrit(count - 1, 0.975) * (residuals @ residuals * count / (count - 1)) ** 0.5
+        )
         differences[name] = Difference(mean, mean - margin, mean + margin)
     return differences

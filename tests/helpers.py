@@ -62,25 +62,3 @@ class Mean:
 
     def transform(self, images):
         return images.mean(axis=2).reshape(len(images), -1)
-
-
-class ArrayTraining:
-    """A stage's training input, held in one array."""
-
-    seed = 0
-    remembered = None
-
-    def __init__(self, inputs, labels):
-        self.inputs, self.labels = inputs, labels
-
-    def map(self, function, rows=None):
-        yield function(self.inputs if rows is None else self.inputs[rows])
-
-    def shared(self, key, compute):
-        return compute()
-
-    def remember(self, value):
-        self.remembered = value
-
-    def recall(self):
-        return self.remembered

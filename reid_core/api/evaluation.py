@@ -135,7 +135,10 @@ def compare(
         first, *others = ([outcome.scores[-1] for outcome in each] for each in outcomes)
         comparison = Comparison(
             {name: result for name, (result, _) in zip(names, runs, strict=True)},
-            {n: paired_difference(s, first, people) for n, s in zip(names[1:], others, strict=True)},
+            {
+                n: paired_difference(s, first, people)
+                for n, s in zip(names[1:], others, strict=True)
+            },
         )
         if page:
             _write_report(page, experiment, comparison, outcomes)

@@ -92,7 +92,11 @@ class Experiment:
             pools: Sequence[list[Indices] | None] = [None] * len(splits)
             if multi_query:
                 self.samples, splits, found = pool_queries(dataset, splits)
-                views = screen(self.samples, skip_unreadable, np.arange(len(dataset.samples), len(self.samples)))
+                views = screen(
+                    self.samples,
+                    skip_unreadable,
+                    np.arange(len(dataset.samples), len(self.samples)),
+                )
                 pools = [[views.usable(pool) for pool in trial] for trial in found]
                 self.notes += views.notes
                 protocol += "; multi-query"
@@ -109,7 +113,9 @@ class Experiment:
         }
 
     @contextmanager
-    def extractor(self, methods: Sequence[Pipeline | Fitted], rerankers: Sequence[Spec | None]) -> Iterator[Extractor]:
+    def extractor(
+        self, methods: Sequence[Pipeline | Fitted], rerankers: Sequence[Spec | None]
+    ) -> Iterator[Extractor]:
         """An extractor that already holds the features which methods or trials share."""
         pipelines = [m.pipeline if isinstance(m, Fitted) else m for m in methods]
         fits = not isinstance(methods[0], Fitted)
@@ -117,9 +123,13 @@ class Experiment:
         specs = [*(spec for pipeline in pipelines for spec in pipeline.specs), self.evaluator]
         trains = [r.trial.train if fits else r.trial.train[:0] for r in self.rounds]
         tests = [r.tested for r in self.rounds]
-        with self.resources.extractor(self.samples, stages, [*specs, *filter(None, rerankers)]) as extractor:
+        with self.resources.extractor(
+            self.samples, stages, [*specs, *filter(None, rerankers)]
+        ) as extractor:
             for pipeline in pipelines if fits else ():
-                check_budget(pipeline, extractor, trains[0], tests[0], len(trains) * len(methods) > 1)
+                check_budget(
+                    pipeline, extractor, trains[0], tests[0], len(trains) * len(methods) > 1
+                )
             hold_shared(pipelines, extractor, trains, tests)
             yield extractor
 
@@ -131,10 +141,16 @@ class Experiment:
         pipeline = method.pipeline if isinstance(method, Fitted) else method
         judge, first = Judge(self.evaluator, reranker, self.seed), self.rounds[0]
         if extractor.cluster and len(self.rounds) > 1:
-            played = extractor.cluster.map(partial(_play, method, judge, extractor.portable()), self.rounds)
+            played = extractor.cluster.map(
+                partial(_play, method, judge, extractor.portable()), self.rounds
+            )
         else:
-            small = len(first.trial.train) + len(first.tested) <= _SMALL_TRIAL and not pipeline.learners
-            played = (parallel_map if small else map)(partial(_play, method, judge, extractor), self.rounds)
+            small = (
+                len(first.trial.train) + len(first.tested) <= _SMALL_TRIAL and not pipeline.learners
+            )
+            played = (parallel_map if small else map)(
+                partial(_play, method, judge, extractor), self.rounds
+            )
         outcomes = []
         with task("Trials", len(self.rounds)) as advance:
             for outcome in played:
@@ -159,7 +175,9 @@ class Experiment:
 
 def _play(method: Pipeline | Fitted, judge: Judge, extractor: Extractor, turn: _Round) -> Outcome:
     trial = turn.trial
-    fitted = method if isinstance(method, Fitted) else method.fit(extractor, trial.train, judge.seed)
+    fitted = (
+        method if isinstance(method, Fitted) else method.fit(extractor, trial.train, judge.seed)
+    )
     if turn.pools:
         query = fitted.embed(extractor, turn.asked, np.array(list(map(len, turn.pools))))
         gallery = fitted.embed(extractor, trial.gallery)
@@ -168,7 +186,9 @@ def _play(method: Pipeline | Fitted, judge: Judge, extractor: Extractor, turn: _
         both = fitted.embed(extractor, tested)
         query, gallery = (both[tested.searchsorted(rows)] for rows in (trial.query, trial.gallery))
     scores = judge.score(turn.number, query, gallery, turn.query_labels, turn.gallery_labels)
-    return Outcome(scores, fitted.choices, query.shape[1], None if turn.number else (query, gallery))
+    return Outcome(
+        scores, fitted.choices, query.shape[1], None if turn.number else (query, gallery)
+    )
 
 
 def _with_copies_merged(samples: Sequence[Sample]) -> list[Sample]:

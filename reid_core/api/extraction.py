@@ -47,11 +47,15 @@ def extract(
     """
     destination = None if output is None else output_path(output, ".npz")
     planner = Planner(overrides)
-    branches = [planner.branch(text) for text in ([features] if isinstance(features, str) else features)]
+    branches = [
+        planner.branch(text) for text in ([features] if isinstance(features, str) else features)
+    ]
     parts = [(Node.of(p.spec), math.sqrt(p.weight * b.weight)) for b in branches for p in b.parts]
     specs = {node: node.spec for node in in_order(node for node, _ in parts) if node.spec}
     for spec in (spec for spec in specs.values() if spec.learns):
-        raise InputError(f"{spec.entry.name} must be fitted first, so it has no raw features. Use `reid fit` and `reid embed`.")
+        raise InputError(
+            f"{spec.entry.name} must be fitted first, so it has no raw features. Use `reid fit` and `reid embed`."
+        )
     if not parts:
         raise InputError("Give at least one feature.")
     resources = Resources(jobs, progress, cache, cluster)
@@ -82,7 +86,12 @@ def embed(
 ) -> dict[str, NDArray[Any]]:
     """Like `extract`, but through a fitted model, whose `id` is added as the array `model`."""
     destination = None if output is None else output_path(output, ".npz")
-    if destination and not isinstance(model, Model) and destination.exists() and destination.samefile(model):
+    if (
+        destination
+        and not isinstance(model, Model)
+        and destination.exists()
+        and destination.samefile(model)
+    ):
         raise InputError(f"The output would replace the model {model}. Choose another name.")
     loaded, resources = as_model(model), Resources(jobs, progress, cluster=cluster)
     samples, rows = _usable(open_images(images, Planner()), resources, skip_unreadable)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from reid_core.results import Result
 from reid_core.contracts import Distances, Floats, Labels, Scores
 from reid_core.errors import PluginError
 from reid_core.recipes.plan import Spec
+from reid_core.results import Result
 from reid_core.toolkit.distances import squared_distances
 from reid_core.toolkit.progress import task
 

@@ -27,7 +27,9 @@ class Model:
     fitted, for which `channels` gives the order of the arrays' colours.
     """
 
-    def __init__(self, content: bytes, name: str = "the model", channels: Channels | None = None) -> None:
+    def __init__(
+        self, content: bytes, name: str = "the model", channels: Channels | None = None
+    ) -> None:
         self.content = content
         self.channels = channels
         self._stored = stored = model_file.parse(content, name)
@@ -73,7 +75,9 @@ class Model:
     ) -> Floats:
         if not len(rows):
             return np.empty((0, self.width), np.float32)
-        with resources.extractor(samples, self.fitted.stages, self.fitted.pipeline.specs) as extractor:
+        with resources.extractor(
+            samples, self.fitted.stages, self.fitted.pipeline.specs
+        ) as extractor:
             return self.fitted.embed(extractor, rows, pools)
 
     def fit(self, images: object = None, identities: object = None) -> Self:

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from reid_core.api.judge import Judge
 from reid_core.api.resources import Resources
-from reid_core.results import Result
 from reid_core.components.hooks import Kind
 from reid_core.contracts import Floats, Labels
 from reid_core.data.dataset import Dataset, Indices, Trial
@@ -18,6 +17,7 @@ from reid_core.data.trials import make_trials, rows_where
 from reid_core.errors import InputError
 from reid_core.recipes.plan import Planner
 from reid_core.recipes.recipe import Recipe
+from reid_core.results import Result
 
 
 def score(

@@ -2,11 +2,42 @@
 
 import logging
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
-from reid_core.cli.commands import app
+import typer
+
+from reid_core.cli import daily, options, research, upkeep
 from reid_core.errors import InputError, PluginError
 
 BAD_INPUT, FAILURE = 2, 1
+
+app = options.group(
+    help="Person re-identification from plugins that mix by name.",
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.add_typer(research.app)
+app.add_typer(daily.app)
+app.add_typer(daily.gallery, name="gallery")
+app.add_typer(upkeep.plugins, name="plugins")
+app.add_typer(upkeep.cache, name="cache")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"reid-core {version('reid-core')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass
 
 
 class _StandardError(logging.Handler):

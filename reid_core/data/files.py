@@ -1,5 +1,6 @@
 """List pictures and folders as a person sees them, and write files whole."""
 
+import io
 import os
 import re
 import secrets
@@ -15,6 +16,7 @@ _PICTURES = "jpg jpeg jpe jfif png bmp tif tiff webp gif ppm pgm avif heic heif"
 PICTURE_SUFFIXES = tuple(f".{suffix}" for suffix in _PICTURES.split())
 MARKET_NAME = re.compile(r"(?P<identity>-1|\d+)_c0*(?P<camera>\d+)(?!\d).*", re.IGNORECASE)
 """The field's usual file name, such as 0002_c1s1_000451_03.jpg."""
+MAX_TABLE_BYTES = 1_000_000_000
 _CLUTTER = ("__MACOSX", "@eaDir")
 
 
@@ -69,6 +71,16 @@ def read_bytes(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def read_lines(path: Path) -> list[str]:
+    """The lines of a user's table."""
+    if path.is_file() and path.stat().st_size > MAX_TABLE_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_TABLE_BYTES / 1e9:g} GB for a table.")
+    try:
+        return io.StringIO(read_bytes(path).decode("utf-8-sig"), newline=None).readlines()
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
 
 
 def output_path(name: str | PathLike[str], *suffixes: str) -> Path:

@@ -113,6 +113,15 @@ def window(box: Box, height: int, width: int) -> tuple[slice, slice]:
     return span(box[1], box[3], height), span(box[0], box[2], width)
 
 
+def thumbnail(crop: Image.Image) -> bytes:
+    """A small JPEG, for people to look at."""
+    small, file = crop.copy(), io.BytesIO()
+    small.thumbnail((96, 128))
+    small.info.clear()  # A comment or a location in the original must not travel with it.
+    small.save(file, "JPEG", quality=80)
+    return file.getvalue()
+
+
 def open_header(content: bytes) -> Image.Image:
     if not content:
         raise ValueError("the file is empty")

@@ -49,7 +49,9 @@ def training_rows(dataset: Dataset) -> Indices:
     samples, trials = dataset.samples, dataset.trials
     rows = rows_where(samples, lambda sample: sample.identity != JUNK)
     if trials is not None:  # Distractors are in no trial's training set.
-        drawn = [trials(np.random.default_rng(n)) for n in range(64)] if callable(trials) else trials
+        drawn = (
+            [trials(np.random.default_rng(n)) for n in range(64)] if callable(trials) else trials
+        )
         return np.intersect1d(rows, np.concatenate([trial.train for trial in drawn]))
     if any(sample.split == "train" for sample in samples):
         return np.intersect1d(rows, rows_where(samples, lambda sample: sample.split == "train"))

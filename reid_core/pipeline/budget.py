@@ -46,6 +46,8 @@ def check_budget(
         memory = disk = 4 * len(test) * sum(outputs)
     disk += 4 * held * (count + len(test)) if holds_all else 0
     what = f"Working on {count:,} training and {len(test):,} other images, {max(widths):,} values wide,"
-    require_memory(memory, what, "Use narrower features or fewer images, or cosine(dims=4096) for cosine.")
+    require_memory(
+        memory, what, "Use narrower features or fewer images, or cosine(dims=4096) for cosine."
+    )
     if disk > MAX_IN_MEMORY:
         require_disk(disk, what)

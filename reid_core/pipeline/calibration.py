@@ -46,12 +46,16 @@ class Calibration:
         labels = Labels.of([extractor.samples[row] for row in rows])
         order = np.lexsort((labels.cameras, labels.identities))
         rows, labels = rows[order], labels[order]
-        starts = np.flatnonzero(np.diff(labels.identities, prepend=-2) | np.diff(labels.cameras, prepend=-2))
+        starts = np.flatnonzero(
+            np.diff(labels.identities, prepend=-2) | np.diff(labels.cameras, prepend=-2)
+        )
         singles = fitted.embed(extractor, rows)
         pools = fitted.embed(extractor, rows, np.diff(starts, append=len(rows)))
 
         distances = rough_distances(singles, singles)
-        distances[(labels.identities[:, None] != labels.identities) | np.eye(len(rows), dtype=bool)] = np.inf
+        distances[
+            (labels.identities[:, None] != labels.identities) | np.eye(len(rows), dtype=bool)
+        ] = np.inf
         return cls(
             np.vstack([singles, pools]),
             np.r_[labels.identities, labels.identities[starts]],
@@ -78,12 +82,16 @@ class Calibration:
             members = order[edges[run.start] : edges[run.stop]]
             for piece in (members[part] for part in runs(len(members), 4096)):
                 present, starts = np.unique(codes[piece] - run.start, return_index=True)
-                found = np.minimum.reduceat(rough_distances(self.embeddings, gallery[piece]), starts, 1)
+                found = np.minimum.reduceat(
+                    rough_distances(self.embeddings, gallery[piece]), starts, 1
+                )
                 closest[:, present] = np.minimum(closest[:, present], found)
             singles = closest[: self.singles]
             same = own_names == [_digest(name) for name in names[run]]
             same |= np.minimum.reduceat(singles, first_images) <= COPY * self.same_person
-            same |= 2 * np.add.reduceat(singles <= self.same_person, first_images, dtype=int) > images
+            same |= (
+                2 * np.add.reduceat(singles <= self.same_person, first_images, dtype=int) > images
+            )
             closest[same[self.people]] = np.inf
             return closest.min(axis=1)
 
@@ -100,7 +108,9 @@ class Calibration:
 
         def quantile(distances: Floats) -> float:
             ordered = np.sort(distances[np.isfinite(distances)])
-            return float(ordered[max(0, int(rate * (len(ordered) + 1)) - 1)]) if len(ordered) else 0.0
+            return (
+                float(ordered[max(0, int(rate * (len(ordered) + 1)) - 1)]) if len(ordered) else 0.0
+            )
 
         single = quantile(nearest_other[: self.singles])
         return min(single, quantile(nearest_other[self.singles :])) if pooled else single

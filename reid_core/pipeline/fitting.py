@@ -141,7 +141,9 @@ class Fitted:
         def pool(node: Node, vectors: Floats) -> Floats:
             if first_rows is None:
                 return vectors
-            return _pool(self.stages[node], vectors, np.flatnonzero(np.isin(batch.rows, first_rows)))
+            return _pool(
+                self.stages[node], vectors, np.flatnonzero(np.isin(batch.rows, first_rows))
+            )
 
         batch.compute_side_by_side(list(self.pipeline.outputs.values()))
         return [head.embed(batch, pool) for head in self.heads]

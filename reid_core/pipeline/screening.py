@@ -48,7 +48,9 @@ class Screening:
         )
 
 
-def screen(samples: Sequence[Sample], skip_unreadable: bool, rows: Indices | None = None) -> Screening:
+def screen(
+    samples: Sequence[Sample], skip_unreadable: bool, rows: Indices | None = None
+) -> Screening:
     """Refuse unreadable images, all at once, unless they are to be skipped."""
     found = inspect(samples, skip_unreadable, rows)
     if found.unreadable and not skip_unreadable:
@@ -80,7 +82,9 @@ def inspect(samples: Sequence[Sample], thorough: bool, rows: Indices | None = No
     with task("Checking images", len(positions)) as advance:
         for count in (parallel_map if decodes else map)(check, runs(len(positions), 256)):
             advance(count)
-    return Screening(dict(sorted(found.unreadable.items())), dict(sorted(found.empty_boxes.items())))
+    return Screening(
+        dict(sorted(found.unreadable.items())), dict(sorted(found.empty_boxes.items()))
+    )
 
 
 def _looks_whole(picture: Picture) -> bool:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
-import numpy as np
 from numpy.typing import NDArray
 
 from reid_core.contracts import Labels
@@ -30,7 +29,9 @@ class StageTraining:
     _stages: Stages
     _shared: dict[Hashable, Any]
 
-    def map(self, function: Callable[[NDArray[Any]], T], rows: Indices | None = None) -> Iterator[T]:
+    def map(
+        self, function: Callable[[NDArray[Any]], T], rows: Indices | None = None
+    ) -> Iterator[T]:
         source = self._node.source  # A worker is sent the function, which must not hold the run.
         return self._extractor.map(
             lambda batch: function(batch[source]),

@@ -48,7 +48,11 @@ class Spec:
 
     def paths(self) -> list[str]:
         """The files and folders that its settings name."""
-        free = (p.name for p in parameters(self.entry.load()).values() if get_origin(p.type) is not Literal)
+        free = (
+            p.name
+            for p in parameters(self.entry.load()).values()
+            if get_origin(p.type) is not Literal
+        )
         return [str(path) for name in free for path in _paths(self.settings[name])]
 
     def __eq__(self, other: object) -> bool:
@@ -121,6 +125,13 @@ class Planner:
     def component(self, expression: str, kind: Kind) -> Spec:
         return self._spec(parse_call(expression), kind)
 
+    def alone(self, expression: str) -> Spec:
+        """A component of any kind, without an input."""
+        call = parse_call(expression)
+        if call.source:
+            raise call.source.place.error("Give the component alone, without an input.")
+        return self._component(call, *Kind)
+
     def branch(self, expression: str) -> Branch:
         terms = parse_sum(expression)
         if len(terms) > 1:
@@ -141,17 +152,24 @@ class Planner:
             else:
                 yield from self._parts(term.body, weight * term.weight)
 
-    def _spec(self, call: Call, *kinds: Kind) -> Spec:
+    def _component(self, call: Call, *kinds: Kind) -> Spec:
         with call.place.blamed():
             entry = registry.installed().find(call.name, *kinds)
             given = call.settings | self.overrides.get(entry.name, {})
             given = {name: _relocated(value, self.places) for name, value in given.items()}
             settings = resolve(entry.name, entry.load(), given)
-            if entry.kind is Kind.ENCODER and not call.source:
-                raise InputError(f"{entry.name} needs a grid to encode: write {entry.name}(NAME).")
         self.used.add(entry)
+        return Spec(entry, settings)
+
+    def _spec(self, call: Call, *kinds: Kind) -> Spec:
+        spec = self._component(call, *kinds)
+        entry, settings = spec.entry, spec.settings
+        if entry.kind is Kind.ENCODER and not call.source:
+            raise call.place.error(
+                f"{entry.name} needs a grid to encode: write {entry.name}(NAME)."
+            )
         if not call.source:
-            return Spec(entry, settings)
+            return spec
         if entry.kind not in _SOURCE_KIND or (settings and not _names_a_component(call.source)):
             example = f"{entry.name}({next(iter(settings), 'name')}=...)"
             problem = f"'{call.source.name}' is not an input that {entry.name} takes."

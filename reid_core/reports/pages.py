@@ -1,0 +1,77 @@
+"""Fill the templates. Everything in them is escaped, and every picture is inline."""
+
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from reid_core.data.dataset import Sample
+from reid_core.data.files import replacing
+from reid_core.data.pictures import Picture, UnreadableError, thumbnail
+from reid_core.reports.diagnosis import Diagnosis
+from reid_core.results import Answer, Comparison, heading
+
+SUFFIXES = (".html", ".htm")
+MAX_QUERIES, MAX_DUPLICATES = 500, 20
+
+
+def write_evaluation(
+    path: Path,
+    comparison: Comparison,
+    diagnoses: Sequence[Diagnosis],
+    duplicates: list[list[Sample]],
+) -> None:
+    curves = {}
+    for name, result in comparison.results.items():
+        if result.before_rerank:
+            curves[f"{name}, plain"] = result.before_rerank
+        curves[f"{name}, re-ranked" if result.before_rerank else name] = result
+    _write(
+        path,
+        "evaluation.html",
+        comparison=comparison,
+        first=next(iter(comparison.results.values())),
+        rows=curves,
+        diagnoses=dict(zip(comparison.results, diagnoses, strict=True)),
+        duplicates=duplicates,
+        max_duplicates=MAX_DUPLICATES,
+    )
+
+
+def write_search(
+    path: Path,
+    answers: Sequence[Answer],
+    queries: Sequence[Sample],
+    thumbnails: Mapping[int, bytes | None],
+    rate: float,
+) -> None:
+    shown = list(zip(answers, queries, strict=True))[:MAX_QUERIES]
+    _write(path, "search.html", shown=shown, total=len(answers), thumbnails=thumbnails, rate=rate)
+
+
+def _write(path: Path, template: str, **values: Any) -> None:
+    import jinja2  # Most commands write no page.
+
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__ or ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"inline": _inline, "thumbnail": cache(_thumbnail), "heading": heading}
+    page = environment.get_template(template).render(values)
+    with replacing(path) as partial:
+        partial.write_text(page, "utf-8", errors="replace")
+
+
+def _thumbnail(sample: Sample) -> bytes | None:
+    try:
+        return thumbnail(Picture(sample).crop())
+    except UnreadableError:
+        return None
+
+
+def _inline(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{b64encode(jpeg).decode()}"

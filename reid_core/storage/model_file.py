@@ -64,7 +64,9 @@ def serialise(fitted: Fitted, calibration: Calibration | None, width: int) -> by
         "calibration": packer.pack(calibration and asdict(calibration)),
     }
     identifier = packer.digest(json.dumps(described).encode()).hex()
-    described["plugins"] = {s.entry.name: [s.entry.distribution, s.entry.version] for s in pipeline.specs}
+    described["plugins"] = {
+        s.entry.name: [s.entry.distribution, s.entry.version] for s in pipeline.specs
+    }
     metadata = {name: json.dumps(value) for name, value in described.items()}
     metadata |= {"format": FORMAT, "format_version": str(VERSION), "id": identifier}
     return safetensors.numpy.save(packer.arrays, metadata | {"written_by": version("reid-core")})
@@ -116,7 +118,11 @@ def check_round_trip(
     """Catch, before it is saved, a plugin that keeps what it learned where it is not stored."""
     try:
         actual = loaded.embed(Extractor(samples, loaded.stages), rows)
-        problem = "" if np.allclose(actual, expected, 1e-3, 1e-3 * np.abs(expected).max()) else "its embeddings change"
+        problem = (
+            ""
+            if np.allclose(actual, expected, 1e-3, 1e-3 * np.abs(expected).max())
+            else "its embeddings change"
+        )
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         problem = f"{type(error).__name__}: {error}"
     if problem:
@@ -133,10 +139,14 @@ def _who(spec: Spec) -> str:
 
 def _metadata(content: bytes, name: str) -> dict[str, str]:
     length = int.from_bytes(content[:8], "little")
-    if not content or (content[8:9] in (b"{", b"") and 8 + length > len(content) and length < 1 << 32):
+    if not content or (
+        content[8:9] in (b"{", b"") and 8 + length > len(content) and length < 1 << 32
+    ):
         raise InputError(f"{name} is cut short: it has only {len(content):,} bytes. Copy it again.")
     try:
-        metadata = json.loads(content[8 : 8 + length] if content[8:9] == b"{" else b"")["__metadata__"]
+        metadata = json.loads(content[8 : 8 + length] if content[8:9] == b"{" else b"")[
+            "__metadata__"
+        ]
         ours, written = metadata["format"] == FORMAT, int(metadata["format_version"])
     except (ValueError, LookupError, TypeError):
         ours = False
@@ -183,7 +193,9 @@ def _rebuild(described: dict[str, Any], packer: Packer) -> Fitted:
         finalize(fitted.pipeline, folder.cleanup)
     for node, state in zip(fitted.pipeline.nodes, described["stages"], strict=True):
         restore(fitted.stages[node], packer.unpack(state))
-    for head, means, state in zip(fitted.heads, described["means"], described["metrics"], strict=True):
+    for head, means, state in zip(
+        fitted.heads, described["means"], described["metrics"], strict=True
+    ):
         head.means = packer.unpack(means)
         restore(head.metric, packer.unpack(state))
     return fitted

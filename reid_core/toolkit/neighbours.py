@@ -30,7 +30,9 @@ def nearest(queries: Floats, gallery: Floats, norms: Floats, count: int) -> tupl
         rows, worst = np.zeros(best.shape, np.int64), np.full(len(scaled), -np.inf, f32)
         for tile in runs(section.stop - section.start, _TILE_VALUES // len(scaled)):
             products = scaled @ gallery[section][tile].T
-            _keep_best(products, norms[section][tile], section.start + tile.start, best, rows, worst)
+            _keep_best(
+                products, norms[section][tile], section.start + tile.start, best, rows, worst
+            )
         return best, rows, worst
 
     found = parallel_map(search, [(group, section) for group in groups for section in sections])

@@ -171,7 +171,9 @@ def test_a_plugin_that_breaks_its_contract_is_named(declare, output, message):
 
 
 @pytest.mark.parametrize(("pooling", "merge"), [("mean", np.mean), ("max", np.max)])
-def test_multi_query_pools_unit_features_before_the_metric(embeddings, declare, monkeypatch, pooling, merge):
+def test_multi_query_pools_unit_features_before_the_metric(
+    embeddings, declare, monkeypatch, pooling, merge
+):
     def unit(vectors):
         return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 

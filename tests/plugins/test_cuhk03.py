@@ -25,7 +25,9 @@ def archive(tmp_path):
     with h5py.File(path, "w") as file:
 
         def store(array, dtype=None):
-            return file.create_dataset(f"#refs#/{len(file['#refs#'])}", data=array.T, dtype=dtype).ref
+            return file.create_dataset(
+                f"#refs#/{len(file['#refs#'])}", data=array.T, dtype=dtype
+            ).ref
 
         def picture(slot, level):
             pixels = np.full((12, 5, 3), [level, slot, 0], np.uint8)
@@ -36,7 +38,10 @@ def archive(tmp_path):
 
         file.create_group("#refs#")
         for kind, level in (("detected", 100), ("labeled", 200)):
-            pairs = [cells([[picture(slot, level) for slot in range(10)] for _ in range(3)]) for _ in "ab"]
+            pairs = [
+                cells([[picture(slot, level) for slot in range(10)] for _ in range(3)])
+                for _ in "ab"
+            ]
             file[kind] = cells([[store(pair, h5py.ref_dtype) for pair in pairs]])
         file["testsets"] = cells([[store(np.array([[1.0, 1 + n % 3], [2, 3]])) for n in range(20)]])
     return path
@@ -81,9 +86,17 @@ def test_the_new_protocol_reads_its_authors_split(tmp_path):
 
 
 def test_cuhk03_np(tmp_path):
-    names = ["bounding_box_train/0001_c1_1.png", "query/0003_c1_22.png", "bounding_box_test/0003_c2_26.png"]
+    names = [
+        "bounding_box_train/0001_c1_1.png",
+        "query/0003_c1_22.png",
+        "bounding_box_test/0003_c2_26.png",
+    ]
     for kind in ("detected", "labeled"):
         write_pictures(tmp_path / kind, names)
     assert "detected" in trials_of(tmp_path)[0].samples[0].path
     dataset, trials, _ = trials_of(f"cuhk03(boxes=labeled):{tmp_path}")
-    assert ("labeled" in dataset.samples[0].path, len(trials), dataset.evaluator) == (True, 1, "cmc")
+    assert ("labeled" in dataset.samples[0].path, len(trials), dataset.evaluator) == (
+        True,
+        1,
+        "cmc",
+    )

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 import reid_core
-from helpers import SMALL_DEMO, ArrayTraining, demo_images, labels
+from helpers import SMALL_DEMO, demo_images, labels
 from reid_chs.descriptor import Chs
 from reid_core import InputError
+from reid_core.testing import ArrayTraining
 from reid_gfv import encoder
 from reid_gfv.encoder import Fv, Gfv
 from reid_gfv.mixture import fit_mixture
@@ -18,7 +19,9 @@ def training():
 
 def single_vectors(points, codebook):
     """The Fisher vector of each point alone: (..., component, u or v, depth)."""
-    weights, means, variances = (codebook[n].astype(float) for n in ("weights", "means", "variances"))
+    weights, means, variances = (
+        codebook[n].astype(float) for n in ("weights", "means", "variances")
+    )
     z = (points[..., None, :] - means) / np.sqrt(variances)
     density = weights * np.exp(-(z**2).sum(axis=-1) / 2) / np.sqrt(variances).prod(axis=-1)
     share = (density / density.sum(axis=-1, keepdims=True) / np.sqrt(weights))[..., None]
@@ -41,7 +44,9 @@ TEMPLATE = np.exp(-((np.arange(2, 64, 4) - 32) ** 2) / (2 * 16**2))
 @pytest.mark.parametrize(("kind", "weights"), [(Gfv, TEMPLATE), (Fv, np.ones(16))])
 def test_gfv_and_fv_follow_the_equations(training, kind, weights):
     fitted = kind(k=8).fit(training)
-    expected = [literal_gfv(np.split(grid, 8), fitted.codebook_, weights) for grid in training.inputs[:3]]
+    expected = [
+        literal_gfv(np.split(grid, 8), fitted.codebook_, weights) for grid in training.inputs[:3]
+    ]
     actual = fitted.transform(training.inputs[:3])
     assert actual.shape == (3, 16 * 8 * 48)
     np.testing.assert_allclose(actual, expected, atol=1e-4)
@@ -52,7 +57,10 @@ def test_lgfv_follows_the_equations(training, reduce):
     fitted = Lgfv(k=6, dims=4, reduce=reduce, prune=0).fit(training)
     singles = single_vectors(training.inputs[0], fitted.codebook_)
     windows = np.array(
-        [[normalised(singles[y : y + 3, x : x + 3].sum(axis=(0, 1))) for x in range(14)] for y in range(30)]
+        [
+            [normalised(singles[y : y + 3, x : x + 3].sum(axis=(0, 1))) for x in range(14)]
+            for y in range(30)
+        ]
     )
     stripes = np.split(windows @ fitted.projection_, [3, 7, 11, 15, 19, 23, 27])
     weights = np.array([TEMPLATE[x : x + 3].mean() for x in range(14)])
@@ -69,13 +77,17 @@ def test_pruning_changes_lgfv_little(training):
 
 def test_the_pca_reduction_never_looks_at_labels(training, rng):
     shuffled = ArrayTraining(training.inputs, labels(rng.permutation(training.labels.identities)))
-    first, second = (Lgfv(k=4, reduce="pca").fit(t).transform(t.inputs) for t in (training, shuffled))
+    first, second = (
+        Lgfv(k=4, reduce="pca").fit(t).transform(t.inputs) for t in (training, shuffled)
+    )
     np.testing.assert_array_equal(first, second)
 
 
 def test_the_mixture_recovers_separate_clusters(rng):
     truth = np.array([[-10, 0], [0, 8], [12, 3]])
-    points = (truth[rng.choice(3, 9000, p=[0.2, 0.3, 0.5])] + rng.normal(size=(9000, 2)) + 1000).astype("f4")
+    points = (
+        truth[rng.choice(3, 9000, p=[0.2, 0.3, 0.5])] + rng.normal(size=(9000, 2)) + 1000
+    ).astype("f4")
     mixture = fit_mixture(points, 3, 1e-4, rng)
     order = mixture.means[:, 0].argsort()
     np.testing.assert_allclose(mixture.means[order] - 1000, truth, atol=0.1)

@@ -34,7 +34,9 @@ def literal(query, gallery, k1, k2, blend):
         vectors[i, members] = np.exp(-distances[i, members]) / np.exp(-distances[i, members]).sum()
     vectors = vectors[order[:, :k2]].mean(axis=1)
     overlap = np.minimum(vectors[: len(query), None], vectors[len(query) :]).sum(axis=2)
-    return (1 - blend) * (1 - overlap / (2 - overlap)) + blend * distances[: len(query), len(query) :]
+    return (1 - blend) * (1 - overlap / (2 - overlap)) + blend * distances[
+        : len(query), len(query) :
+    ]
 
 
 @given(st.integers(0, 1000), st.integers(1, 30), st.integers(1, 25), st.integers(1, 8))

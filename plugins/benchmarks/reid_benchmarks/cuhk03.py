@@ -32,7 +32,8 @@ class Cuhk03:
     """
 
     boxes: Annotated[
-        Literal["detected", "labelled", "labeled"], Setting("Found by a detector, or drawn by hand.")
+        Literal["detected", "labelled", "labeled"],
+        Setting("Found by a detector, or drawn by hand."),
     ] = "detected"
     protocol: Annotated[
         Literal["auto", "classic", "new"], Setting("auto is new for cuhk03-np, and else classic.")
@@ -55,24 +56,34 @@ class Cuhk03:
             names = {file: _NAME.fullmatch(Path(file).stem) for file in pictures_in(extracted)}
             samples = [Sample(file, n["identity"], n["view"]) for file, n in names.items() if n]
             if strays := [file for file, name in names.items() if not name]:
-                notes.append(f"Pictures not named like the rest are left out: {some_of(strays, 3)}.")
+                notes.append(
+                    f"Pictures not named like the rest are left out: {some_of(strays, 3)}."
+                )
         elif archive:
             samples = _archived_samples(archive, self._kind)
         else:
             raise InputError(f"{path} has neither {ARCHIVE} nor a folder images_{self._kind}.")
         people = sorted({str(sample.identity) for sample in samples})
         if len(people) < PEOPLE:
-            notes.append(f"This is {len(people):,} of CUHK03's {PEOPLE:,} people: scores are indicative.")
+            notes.append(
+                f"This is {len(people):,} of CUHK03's {PEOPLE:,} people: scores are indicative."
+            )
 
         if self.protocol == "new":
-            config = (path if path.is_dir() else path.parent) / f"cuhk03_new_protocol_config_{self._kind}.mat"
-            return Dataset(_with_new_split(samples, config), f"{self.boxes} boxes; 767/700 split", notes=notes)
+            config = (
+                path if path.is_dir() else path.parent
+            ) / f"cuhk03_new_protocol_config_{self._kind}.mat"
+            return Dataset(
+                _with_new_split(samples, config), f"{self.boxes} boxes; 767/700 split", notes=notes
+            )
 
         def trial(tested: set[str]) -> Trial:
             def view(number: str) -> Indices:
                 return rows_where(samples, lambda s: s.identity in tested and s.camera == number)
 
-            return Trial(rows_where(samples, lambda s: s.identity not in tested), view("1"), view("2"))
+            return Trial(
+                rows_where(samples, lambda s: s.identity not in tested), view("1"), view("2")
+            )
 
         count = min(TEST_PEOPLE, len(people) // 2)
         return Dataset(
@@ -111,7 +122,9 @@ def _archived_samples(archive: Path, kind: str) -> list[Sample]:
             if file[reference].ndim == 3:  # Some slots are empty.
                 identity, view = f"{pair}_{person + 1:03d}", str(slot // 5 + 1)
                 name = f"{archive}/{kind}/{identity}_{view}_{slot + 1:02d}"
-                samples.append(Sample(name, identity, view, pixels=partial(_pixels, file, reference)))
+                samples.append(
+                    Sample(name, identity, view, pixels=partial(_pixels, file, reference))
+                )
     return samples
 
 

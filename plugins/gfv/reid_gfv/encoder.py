@@ -24,7 +24,8 @@ Floor = Annotated[
 ]
 Stripes = Annotated[int, Setting("How many horizontal stripes.", at_least=1, at_most=1024)]
 Roots = Annotated[
-    int, Setting("How many signed square roots to take: 2 is the power 0.25.", at_least=1, at_most=3)
+    int,
+    Setting("How many signed square roots to take: 2 is the power 0.25.", at_least=1, at_most=3),
 ]
 
 

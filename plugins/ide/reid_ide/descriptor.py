@@ -24,11 +24,16 @@ class Ide:
         str, Setting("caffenet, which is the paper's, or any of timm's models by name.")
     ] = "resnet18"
     epochs: Annotated[
-        int, Setting("With 0 it stays as pretrained, and needs no labels.", at_least=0, at_most=1000)
+        int,
+        Setting("With 0 it stays as pretrained, and needs no labels.", at_least=0, at_most=1000),
     ] = 20
     rate: Annotated[
         float | None,
-        Setting("AdamW's highest learning rate: 1e-3 if unset, or 1e-4 for a network without batch norm.", above=0, at_most=1),
+        Setting(
+            "AdamW's highest learning rate: 1e-3 if unset, or 1e-4 for a network without batch norm.",
+            above=0,
+            at_most=1,
+        ),
     ] = None
     pretrained: Annotated[
         bool, Setting("Start from ImageNet weights, which are downloaded once.")

@@ -105,7 +105,11 @@ class Network(nn.Module):  # type: ignore[misc,unused-ignore]
         if not isinstance(state, Mapping):
             raise InputError(f"{path} must hold a state dict: tensors by name.")
         given, wanted = (
-            {name: getattr(tensor, "shape", None) for name, tensor in tensors.items() if self._counts(name)}
+            {
+                name: getattr(tensor, "shape", None)
+                for name, tensor in tensors.items()
+                if self._counts(name)
+            }
             for tensors in (state, self.trunk.state_dict())
         )
         if misfits := sorted({name for name, _ in given.items() ^ wanted.items()}):

@@ -43,7 +43,9 @@ class Trainer:
         self.whole.to(self.where, memory_format=torch.channels_last).train()  # type: ignore[call-overload,unused-ignore]
         self.optimiser = torch.optim.AdamW(self.whole.parameters(), weight_decay=DECAY, fused=True)
 
-    def step(self, images: Images, identities: Indices, rate: float, rng: np.random.Generator) -> float:
+    def step(
+        self, images: Images, identities: Indices, rate: float, rng: np.random.Generator
+    ) -> float:
         """Learn from one batch, and return its loss."""
         augmented = torch.from_numpy(augment(images, self.network.grey, rng)).to(self.where)
         targets = torch.from_numpy(identities).to(self.where)
@@ -51,7 +53,9 @@ class Trainer:
             embeddings = self.network(augmented).float()
         parts = zip(self.classifiers, embeddings.chunk(self.network.parts, dim=1), strict=True)
         logits = torch.cat([classify(part) for classify, part in parts])
-        loss = functional.cross_entropy(logits, targets.repeat(self.network.parts), label_smoothing=SMOOTHING)
+        loss = functional.cross_entropy(
+            logits, targets.repeat(self.network.parts), label_smoothing=SMOOTHING
+        )
         if self.network.is_modern:
             loss = loss + PAIR_WEIGHT * _pair_loss(embeddings, targets)
         self.optimiser.param_groups[0]["lr"] = rate
@@ -65,7 +69,9 @@ class Trainer:
         for index, state in {} if finished else self.optimiser.state_dict()["state"].items():
             tensors |= {f"{index}/{name}": value for name, value in state.items()}
         tensors["progress/epochs"] = torch.tensor(epochs)
-        return safetensors.torch.save({name: value.cpu().contiguous() for name, value in tensors.items()})
+        return safetensors.torch.save(
+            {name: value.cpu().contiguous() for name, value in tensors.items()}
+        )
 
     def resume(self, checkpoint: bytes) -> int:
         """Take up where a checkpoint left off, and return how many epochs it had done."""
@@ -80,7 +86,9 @@ class Trainer:
             parameter = parameters[int(index)]
             # The fused optimiser needs each moment in its parameter's memory layout.
             self.optimiser.state[parameter] = {
-                name: value.to(self.where) if name == "step" else torch.empty_like(parameter).copy_(value)
+                name: value.to(self.where)
+                if name == "step"
+                else torch.empty_like(parameter).copy_(value)
                 for name, value in state.items()
             }
         return epochs
@@ -99,7 +107,9 @@ def train(settings: "Ide", training: Training) -> Network:
     return network
 
 
-def _run_epochs(network: Network, settings: "Ide", training: Training, checkpoint: bytes | None) -> None:
+def _run_epochs(
+    network: Network, settings: "Ide", training: Training, checkpoint: bytes | None
+) -> None:
     identities = np.unique(training.labels.identities, return_inverse=True)[1]
     if identities.max() < 1:
         raise InputError("ide needs at least two training identities, or epochs=0.")
@@ -127,7 +137,9 @@ def _run_epochs(network: Network, settings: "Ide", training: Training, checkpoin
                 rate = peak * min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
                 loss = trainer.step(take_rows(images, rows), identities[rows], rate, rng)
                 if not np.isfinite(loss):
-                    raise InputError("ide's training diverged. Lower its rate: --set ide.rate=1e-4.")
+                    raise InputError(
+                        "ide's training diverged. Lower its rate: --set ide.rate=1e-4."
+                    )
                 advance(1)
             training.remember(trainer.checkpoint(epoch + 1, epoch + 1 == settings.epochs))
 

@@ -27,7 +27,8 @@ def reciprocal_vectors(pool: Floats, neighbours: Indices, farthest: Floats, k1: 
     """A sparse row for each image: weights on its expanded set of k-reciprocal neighbours."""
     full, half = (_mutual(neighbours, min(len(pool), k + 1)) for k in (k1, k1 // 2))
     pieces = parallel_map(
-        lambda rows: _expand(pool, farthest, full, half, rows.start, rows.stop), runs(len(pool), 512)
+        lambda rows: _expand(pool, farthest, full, half, rows.start, rows.stop),
+        runs(len(pool), 512),
     )
     weights, members, sizes = map(np.concatenate, zip(*pieces, strict=True))
     return csr_array((weights, members, np.r_[0, sizes.cumsum()]), (len(pool), len(pool)))

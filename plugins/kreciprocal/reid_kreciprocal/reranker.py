@@ -23,7 +23,9 @@ class KReciprocal:
     """
 
     k1: Annotated[int, Setting("How many neighbours may be mutual.", at_least=1, at_most=200)] = 20
-    k2: Annotated[int, Setting("How many neighbours' sets are averaged.", at_least=1, at_most=200)] = 6
+    k2: Annotated[
+        int, Setting("How many neighbours' sets are averaged.", at_least=1, at_most=200)
+    ] = 6
     blend: Annotated[
         float, Setting("λ, the original distance's share of the result.", at_least=0, at_most=1)
     ] = 0.3
@@ -37,7 +39,9 @@ class KReciprocal:
 
         k2 = min(self.k2, size)
         shares = np.full(size * k2, 1 / k2, np.float32)
-        average = csr_array((shares, neighbours[:, :k2].ravel(), np.arange(size + 1) * k2), (size, size))
+        average = csr_array(
+            (shares, neighbours[:, :k2].ravel(), np.arange(size + 1) * k2), (size, size)
+        )
         vectors = average @ vectors
         # By columns, the gallery lists the images that hold each neighbour.
         queries, holders = _arrays(vectors[: len(query)]), _arrays(vectors[len(query) :].T.tocsr())

@@ -8,7 +8,7 @@ def reid_datasets() -> list[Component]:
     return [
         Component(
             "manifest",
-            "A CSV with path and identity, and optionally camera, split, trial, x, y, w, h",
+            "A CSV with path and identity, and optionally camera, split, trial, track and a box",
             "reid_manifest.reader:Manifest",
         )
     ]

@@ -15,7 +15,7 @@ from reid_core.data.dataset import SPLITS, Box, Dataset, Sample, Split, Trial
 from reid_manifest.table import read_table
 
 BOX = ("x", "y", "w", "h")
-COLUMNS = ("path", "identity", "camera", "split", "trial", *BOX)
+COLUMNS = ("path", "identity", "camera", "split", "trial", "track", *BOX)
 _MAX_PROBLEMS = 20
 
 
@@ -23,7 +23,8 @@ class Manifest:
     """One row for each crop. Paths are relative to the file; identities and cameras are text.
 
     split is train, query or gallery; without it, identities are halved at random. trial names
-    several fixed splits. x, y, w and h cut a box from the picture. Other columns are ignored.
+    several fixed splits, and track the crops that are searched as one. x, y, w and h cut a box
+    from the picture. Other columns are ignored.
     """
 
     fallback = True
@@ -75,7 +76,14 @@ def _parse(path: Path, rows: list[tuple[int, dict[str, str]]]) -> dict[str, list
                 if name in filled | {"path"} and not row[name]:
                     raise ValueError(f"the {name} is empty")
             identity, camera = row.get("identity") or None, row.get("camera") or None
-            sample = Sample(locate(row["path"]), identity, camera, _split(row), _box(row))
+            sample = Sample(
+                locate(row["path"]),
+                identity,
+                camera,
+                _split(row),
+                _box(row),
+                track=row.get("track") or None,
+            )
             trial = row.get("trial", "")
             earlier, twin = first_seen.setdefault((trial, sample.path, sample.box), (line, sample))
             if (twin.identity, twin.camera) != (identity, camera):

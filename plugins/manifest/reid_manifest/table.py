@@ -1,20 +1,19 @@
 """Read a CSV file the way that spreadsheets and people write them."""
 
 import csv
-import io
 from collections.abc import Collection
 from pathlib import Path
 
 from reid_core import InputError
+from reid_core.data.files import read_lines
 
 SEPARATORS = ",;\t|"
-MAX_BYTES = 1_000_000_000
 _MAX_TITLE_LINES = 50
 
 
 def read_table(path: Path, key: str, columns: Collection[str]) -> list[tuple[int, dict[str, str]]]:
     """Each row's line number and its cells in these columns. The header is the row with `key`."""
-    lines = _lines(path)
+    lines = read_lines(path)
     for start, line in enumerate(lines[:_MAX_TITLE_LINES]):
         for separator in SEPARATORS:
             if key in (_name(cell) for cell in line.split(separator)):
@@ -23,17 +22,6 @@ def read_table(path: Path, key: str, columns: Collection[str]) -> list[tuple[int
         f"{path} has no header with a column named {key}. A manifest starts like this:\n"
         "  path,identity,camera\n  crops/001.jpg,alice,door"
     )
-
-
-def _lines(path: Path) -> list[str]:
-    try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_BYTES / 1e9:g} GB for a manifest.")
-        return io.StringIO(path.read_text("utf-8-sig")).readlines()
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
 def _name(cell: str) -> str:

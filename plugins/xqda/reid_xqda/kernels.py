@@ -57,5 +57,7 @@ class KernelLearner(Learner):
         return super().transform(features)
 
     def _similarities(self, features: Floats) -> Floats:
-        squares = squared_norms(features)[:, None] - 2 * (features @ self.landmarks_.T) + self.norms_
+        squares = (
+            squared_norms(features)[:, None] - 2 * (features @ self.landmarks_.T) + self.norms_
+        )
         return np.exp(-squares.clip(0) / np.float32(self.bandwidth_))

@@ -94,7 +94,9 @@ class Learner:
             choice = Choice(self.reg, float(self.unit or 0))
         self.unit_ = choice.unit
 
-        def learn(space: Space, reduced: Floats, axes: Floats | None, reg: float, dims: int | None) -> Floats:
+        def learn(
+            space: Space, reduced: Floats, axes: Floats | None, reg: float, dims: int | None
+        ) -> Floats:
             weights = self.directions(space, pairs, reg, dims)
             weights = combine_rows(reduced, weights) if isinstance(space, Wide) else weights
             return np.ascontiguousarray(weights if axes is None else axes @ weights, np.float32)
@@ -114,8 +116,16 @@ class Learner:
                 stripe = map_rows(partial(np.take, indices=columns, axis=1), features)
                 reduced, axes = _reduced(stripe)
                 space = self._space(reduced)
-                reg, dims = choice.reg * _variance(stripe) / variance, self.dims and -(-self.dims // 2)
-                add(stripe, columns, learn(space, reduced, axes, reg, dims), (1 - whole) / len(stripes))
+                reg, dims = (
+                    choice.reg * _variance(stripe) / variance,
+                    self.dims and -(-self.dims // 2),
+                )
+                add(
+                    stripe,
+                    columns,
+                    learn(space, reduced, axes, reg, dims),
+                    (1 - whole) / len(stripes),
+                )
                 advance(1)
         return self
 

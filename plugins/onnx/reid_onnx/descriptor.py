@@ -1,0 +1,94 @@
+"""The `onnx` component."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+
+from reid_core import InputError, Setting
+from reid_core.contracts import Floats, Images
+from reid_core.data.files import read_bytes
+from reid_core.errors import import_extra
+from reid_core.toolkit.parallel import runs
+
+_TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(double)": np.float64}
+Side = Annotated[
+    int | None, Setting("The input's size, if the file leaves it open.", at_least=1, at_most=4096)
+]
+Triple = tuple[float, float, float]
+
+
+@dataclass
+class Onnx:
+    """Feeds (pixel / 255 − mean) / std to the network's one input, and takes its first output.
+
+    The defaults are ImageNet's, as torchreid's exports expect. A network that standardises for
+    itself, as fast-reid's do, needs mean=[0, 0, 0] and std=[0.003922, 0.003922, 0.003922].
+    """
+
+    path: Annotated[Path, Setting("The .onnx file, with its weights inside it.")]
+    height: Side = None
+    width: Side = None
+    mean: Annotated[Triple, Setting("For each channel, in the network's order.")] = (
+        0.485,
+        0.456,
+        0.406,
+    )
+    std: Annotated[Triple, Setting("For each channel, in the network's order.", above=0)] = (
+        0.229,
+        0.224,
+        0.225,
+    )
+    channels: Annotated[Literal["rgb", "bgr"], Setting("The order that the network takes.")] = "rgb"
+
+    def __post_init__(self) -> None:
+        self._session = _open(self.path)
+        inputs = self._session.get_inputs()
+        shape = (
+            [side if isinstance(side, int) and side > 0 else None for side in inputs[0].shape]
+            if len(inputs) == 1
+            else []
+        )
+        if len(shape) != 4 or 3 not in (shape[1], shape[3]) or inputs[0].type not in _TYPES:
+            found = ", ".join(f"{tensor.type} {tensor.shape}" for tensor in inputs)
+            raise InputError(
+                f"{self.path} must take one batch of float colour pictures, not {found}."
+            )
+        self._input, self._batch, self._planar = inputs[0], shape[0], shape[1] == 3
+        fixed = shape[2:] if self._planar else shape[1:3]
+        self.size = (self.height or fixed[0], self.width or fixed[1])
+        if None in self.size:
+            raise InputError(f"{self.path} takes any size, so give one: height=256, width=128.")
+        if any(own not in (None, side) for own, side in zip(fixed, self.size, strict=True)):
+            raise InputError(f"{self.path} takes only {fixed[0]}×{fixed[1]} pictures.")
+
+    def __reduce__(self) -> tuple[Any, ...]:  # A session cannot travel to a cluster's workers.
+        return Onnx, (self.path, self.height, self.width, self.mean, self.std, self.channels)
+
+    def transform(self, images: Images) -> Floats:
+        return np.concatenate(
+            [self._run(images[run]) for run in runs(len(images), self._batch or 16)]
+        )
+
+    def _run(self, images: Images) -> Floats:
+        count = len(images)
+        if self._batch:
+            images = np.resize(images, (self._batch, *images.shape[1:]))
+        ordered = images if self.channels == "rgb" else images[..., ::-1]
+        values = (ordered / np.float32(255) - np.float32(self.mean)) / np.float32(self.std)  # type: ignore[arg-type,unused-ignore]
+        values = values.transpose(0, 3, 1, 2) if self._planar else values
+        feed = {self._input.name: np.ascontiguousarray(values, _TYPES[self._input.type])}
+        return self._session.run(None, feed)[0][:count].reshape(count, -1)
+
+
+def _open(path: Path) -> Any:
+    runtime = import_extra("onnxruntime", "onnx", "onnx")
+    runtime.disable_telemetry_events()
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1  # Batches already run side by side.
+    content = read_bytes(path)
+    try:
+        return runtime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # It has many kinds, with no common base.
+        raise InputError(f"Cannot use {path} as one whole ONNX file: {error}") from None

@@ -1,0 +1,92 @@
+"""Checks for preprocessors, descriptors, encoders and metrics."""
+
+import json
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from reid_core.components.hooks import Kind
+from reid_core.data.dataset import Sample
+from reid_core.pipeline import checks
+from reid_core.pipeline.graph import Node
+from reid_core.pipeline.state import Packer, learned, restore
+from reid_core.recipes.plan import Spec
+from reid_core.testing import inputs
+
+Claims = Iterator[tuple[str, object]]
+"""Each claim, and whether it holds."""
+
+TOLERANCE = 0.02
+"""As a share of how much outputs differ between inputs. It leaves room for bfloat16."""
+
+
+def transformer(spec: Spec) -> Claims:
+    given = _inputs(spec)
+    given.flags.writeable = False
+    labels = inputs.labels(len(given) // 4)
+
+    def fitted() -> Any:
+        component = spec.build()
+        if spec.learns and spec.entry.kind is Kind.METRIC:
+            component.fit(given, labels)
+        elif spec.learns:
+            component.fit(inputs.ArrayTraining(given, labels))
+        return component
+
+    def output(component: Any, batch: NDArray[Any], name: str = "a test input") -> NDArray[Any]:
+        return checks.transform(spec, component, batch, [Sample(name)] * len(batch))
+
+    component, batch = fitted(), given[::3][:6].copy()
+    expected = output(component, batch).astype(np.float64)
+    yield "shapes and types are right, values are finite, and the input is not changed", True
+
+    def same(actual: NDArray[Any]) -> bool:
+        spread = np.linalg.norm(expected - expected.mean(axis=0)) + 1e-4 * np.linalg.norm(expected)
+        return actual.shape == expected.shape and bool(
+            np.linalg.norm(actual - expected) <= TOLERANCE * spread
+        )
+
+    output(component, np.zeros_like(batch[:1]), "an all-black input")
+    yield "an all-black input gives finite values", True
+    alone = [output(component, batch[n : n + 1]) for n in range(len(batch))]
+    yield "a result does not depend on the rest of its batch", same(np.concatenate(alone))
+    yield "order does not matter", same(output(component, batch[::-1].copy())[::-1])
+    with ThreadPoolExecutor(2) as pool:
+        together = list(pool.map(lambda _: output(component, batch), range(4)))
+    yield "several threads may call it at once", all(map(same, together))
+    if hasattr(component, "heights") and expected.ndim == 2:
+        heights = np.asarray(component.heights(expected.shape[1]))
+        inside = not ((heights < 0) | (heights > 1)).any()
+        yield (
+            "there is a height from 0 to 1 for each value",
+            inside and heights.shape == expected.shape[1:],
+        )
+    yield "a second instance, fitted alike, gives the same", same(output(fitted(), batch))
+
+    packer, copy = Packer(), spec.build()
+    try:
+        described = json.dumps(packer.pack(learned(component)))
+    except TypeError as error:
+        yield f"what it learns is arrays and JSON ({error})", False
+    stored = Packer(safetensors.numpy.load(safetensors.numpy.save(packer.arrays)))
+    restore(copy, stored.unpack(json.loads(described)))
+    claim = "it survives saving, which keeps only attributes that end in an underscore"
+    try:
+        yield claim, same(output(copy, batch))
+    except AttributeError as error:
+        yield f"{claim} ({error})", False
+
+
+def _inputs(spec: Spec) -> NDArray[Any]:
+    match spec.entry.kind:
+        case Kind.METRIC:
+            return inputs.vectors(40)
+        case Kind.ENCODER:
+            return inputs.pictures(8, (32, 16)) / np.float32(255)
+        case Kind.DESCRIPTOR:
+            return inputs.pictures(4, Node.of(spec).size)
+    return inputs.pictures(4)
