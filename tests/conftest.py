@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
+import reid_core
+from helpers import write_demo
 from reid_core import Component, hookimpl
 from reid_core.cli import main
 from reid_core.components import registry
@@ -49,6 +51,15 @@ def declare(monkeypatch):
         copy.add(plugin(), distribution, "1.0")
 
     return add
+
+
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """A calibrated model, site.reid, and eight other people in enrolled/. Do not change them."""
+    folder = tmp_path_factory.mktemp("site")
+    write_demo(folder / "enrolled", 8, seed=1)
+    reid_core.fit("demo(identities=60)", "whosv2", output=folder / "site.reid", cache=False)
+    return folder
 
 
 @dataclass

@@ -35,6 +35,21 @@ def labels(identities, cameras=None, first_image=0):
     return Labels(np.asarray(identities, np.int64), cameras, first_image + np.arange(count))
 
 
+def people(rng, identities, width, noise=0.5):
+    """Features scattered around one centre for each identity."""
+    centres = rng.normal(size=(max(identities) + 1, width))
+    return (centres[identities] + noise * rng.normal(size=(len(identities), width))).astype("f4")
+
+
+def write_demo(root, identities, seed=0, images=2):
+    """Demo people as root/IDENTITY/NAME.png, whose Market-style names give the cameras."""
+    for sample in Demo(identities, cameras=2, images=images, seed=seed).generate().samples:
+        path = root / f"p{seed}-{sample.identity}" / f"{sample.path.partition('/')[2]}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(sample.pixels()).save(path)
+    return root
+
+
 def squared(a, b):
     return ((np.asarray(a, float)[:, None] - np.asarray(b, float)[None]) ** 2).sum(axis=2)
 
@@ -44,6 +59,13 @@ def python(*arguments, path=None, **options):
     env = os.environ | ({"PYTHONPATH": str(path)} if path else {})
     command = [sys.executable, *map(str, arguments)]
     return subprocess.run(command, env=env, capture_output=True, text=True, check=False, **options)
+
+
+def pip_install(*places):
+    *sources, site = places
+    offline = ("--no-deps", "--no-index", "--no-build-isolation")
+    install = python("-m", "pip", "install", *offline, "--target", site, *sources)
+    assert install.returncode == 0, install.stderr
 
 
 def fake_install(folder, name, source):

@@ -54,7 +54,8 @@ def extract(
     specs = {node: node.spec for node in in_order(node for node, _ in parts) if node.spec}
     for spec in (spec for spec in specs.values() if spec.learns):
         raise InputError(
-            f"{spec.entry.name} must be fitted first, so it has no raw features. Use `reid fit` and `reid embed`."
+            f"{spec.entry.name} must be fitted first, so it has no raw features. "
+            "Use `reid fit` and `reid embed`."
         )
     if not parts:
         raise InputError("Give at least one feature.")

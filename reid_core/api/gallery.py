@@ -261,7 +261,7 @@ class Gallery:
         return len(new)
 
     def _note_change(self, file: GalleryFile, vectors: Floats, identities: Sequence[str]) -> None:
-        """Keep each known stranger's nearest distance current, so that a search need not find it."""
+        """Keep each known stranger's nearest distance current, to spare every search the work."""
         file.note("revision", secrets.token_hex(8))
         if self.model.calibration:
             nearest = self.model.calibration.nearest_other(vectors, identities)

@@ -13,7 +13,7 @@ from reid_core.errors import InputError
 def pool_queries(
     dataset: Dataset, trials: Sequence[Trial]
 ) -> tuple[list[Sample], list[Trial], list[list[Indices]]]:
-    """All the samples, the trials with one query for each person and camera, and each one's pool."""
+    """All the samples, trials with one query for each person and camera, and the queries' pools."""
     samples = [*dataset.samples, *(dataset.query_views() if dataset.query_views else ())]
     views = _by_person_and_camera(samples, np.arange(len(dataset.samples), len(samples)))
     merged, pools = [], []

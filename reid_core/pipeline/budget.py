@@ -45,7 +45,7 @@ def check_budget(
         outputs = [metric.transform(np.ones((1, w), np.float32)).shape[1] for w in widths if w]
         memory = disk = 4 * len(test) * sum(outputs)
     disk += 4 * held * (count + len(test)) if holds_all else 0
-    what = f"Working on {count:,} training and {len(test):,} other images, {max(widths):,} values wide,"
+    what = f"A job of {count + len(test):,} images, each {max(widths):,} values wide,"
     require_memory(
         memory, what, "Use narrower features or fewer images, or cosine(dims=4096) for cosine."
     )

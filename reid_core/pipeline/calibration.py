@@ -103,7 +103,8 @@ class Calibration:
         if rate * (self.singles + 1) < 1:
             raise InputError(
                 f"The model was calibrated on {self.singles:,} images, which cannot vouch for a "
-                f"false match rate under {1 / (self.singles + 1):.2%}. Raise it, or fit on more people."
+                f"false match rate under {1 / (self.singles + 1):.2%}. "
+                "Raise it, or fit on more people."
             )
 
         def quantile(distances: Floats) -> float:

@@ -106,8 +106,9 @@ def hold_shared(
         nodes, rows = users, np.unique(np.concatenate([*trains, *tests]))
     else:
         (pipeline,), rows = pipelines, np.unique(trains[0])
-        parts = [pipeline.outputs[p.spec] for branch in pipeline.branches for p in branch.parts]
-        nodes = [node for node in users if parts.count(node) != 1 or users.count(node) > 1]
+        # Each branch and each stage that learns makes its own pass over the training images.
+        passes = len(pipeline.branches) + len(pipeline.learners)
+        nodes = users if passes > 1 else []
     if nodes and len(rows):
         extractor.hold(list(dict.fromkeys(nodes)), rows)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import reid_core
-from helpers import SMALL_DEMO, Mean, fake_install, python, write_pictures
+from helpers import SMALL_DEMO, Mean, fake_install, pip_install, python, write_pictures
 from reid_core import InputError
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "reid-stripes"
@@ -13,9 +13,7 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "reid-stripes"
 
 def test_a_strangers_plugin_installs_with_pip_and_mixes_by_name(tmp_path):
     source, site = shutil.copytree(EXAMPLE, tmp_path / "source"), tmp_path / "site"
-    offline = ("--no-deps", "--no-index", "--no-build-isolation")
-    install = python("-m", "pip", "install", *offline, "--target", site, source)
-    assert install.returncode == 0, install.stderr
+    pip_install(source, site)
 
     def reid(*arguments):
         return json.loads(python("-m", "reid_core", *arguments, "--json", path=site).stdout)

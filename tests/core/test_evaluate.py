@@ -62,7 +62,15 @@ def test_a_copy_of_the_query_in_the_gallery_is_not_its_match(tmp_path):
 def test_too_little_data_says_what_is_needed(tmp_path, names, message):
     write_pictures(tmp_path, names)
     with pytest.raises(InputError, match=message):
-        reid_core.evaluate(tmp_path, "whosv2", "xqda")
+        reid_core.evaluate(tmp_path, "whosv2", "xqda(reg=1e-3)")
+
+
+@pytest.mark.parametrize("people", [4, 9])
+def test_a_handful_of_people_works_with_the_defaults(people):
+    data = f"demo(identities={people}, cameras=2)"
+    result = reid_core.evaluate(data)
+    assert "too few identities" in result.setup["choices"][0][0]["rule"]
+    assert result.scores["map"] >= reid_core.evaluate(data, metric="cosine").scores["map"]
 
 
 def test_cosine_ignores_training_labels():

@@ -73,3 +73,31 @@ def test_every_unreadable_file_is_named(tmp_path):
     ) as error:
         reid_core.extract(tmp_path, "whosv2")
     assert "good.jpg" not in str(error.value)
+
+
+@pytest.fixture
+def awkward(tmp_path):
+    """Four people, whose pictures are tiny, black, or oddly named."""
+    for person in ("Zoë Ø", "李雷", "NA", "a b"):
+        write_pictures(tmp_path / person, ["ONE.JPG", "two 2.webp", "три.TIFF"])
+        Image.new("RGB", (3, 5), "red").save(tmp_path / person / "tiny.png")
+        Image.new("L", (64, 128)).save(tmp_path / person / "black.png")
+    return tmp_path
+
+
+def test_awkward_pictures_give_finite_features(awkward):
+    arrays = reid_core.extract(awkward, "gog(space=all)+lomo+whosv2")
+    assert len(arrays["features"]) == 20
+    assert np.isfinite(arrays["features"]).all()
+
+
+def test_unreadable_files_stop_the_run_before_any_work_or_are_counted(awkward, reid, cache_dir):
+    (awkward / "NA" / "empty.jpg").touch()
+    (awkward / "a b" / "cut.jpg").write_bytes((awkward / "NA" / "ONE.JPG").read_bytes()[:-40])
+    stopped = reid("eval", awkward, "-f", "whosv2")
+    assert stopped.status == 2
+    assert all(word in stopped.err for word in ("empty.jpg", "cut.jpg", "--skip-unreadable"))
+    assert not cache_dir.exists()
+    assert (
+        reid("eval", awkward, "-f", "whosv2", "--skip-unreadable", "--json").json["unreadable"] == 2
+    )

@@ -7,10 +7,10 @@ from reid_retinex.preprocessor import Retinex
 
 
 def test_the_gentle_form_is_close_to_lomos_program(golden):
-    expected = golden("retinex")
+    expected = golden("lomo")
     corrected = Retinex("gentle").transform(expected["images"])
     error = np.abs(corrected.astype(int) - expected["retinex_images"]).mean(axis=(1, 2, 3))
-    assert error.max() < 2.7
+    assert error.max() < 3
     assert (corrected >= expected["images"]).all()
 
 

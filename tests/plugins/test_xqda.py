@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.linalg import eigh
 
-from helpers import labels, squared
+from helpers import labels, people, squared
 from reid_core import InputError
 from reid_xqda.metric import Xqda
 
@@ -39,11 +39,6 @@ def literal_projection(features, identities, cameras, reg):
     return vectors[:, ratios > 1] * np.sqrt(1 - 1 / ratios[ratios > 1])
 
 
-def people(rng, identities, width, noise=0.5):
-    centres = rng.normal(size=(max(identities) + 1, width))
-    return (centres[identities] + noise * rng.normal(size=(len(identities), width))).astype("f4")
-
-
 @given(st.integers(0, 1000), st.sampled_from([6, 60]), st.integers(-1, 0), st.integers(0, 4))
 def test_equals_enumerating_the_pairs_for_any_cameras(seed, width, first_camera, more_cameras):
     rng = np.random.default_rng(seed)
@@ -58,8 +53,8 @@ def test_equals_enumerating_the_pairs_for_any_cameras(seed, width, first_camera,
 def test_uses_all_pairs_when_nobody_changes_camera(rng):
     identities = np.repeat(np.arange(6), 3)
     features = people(rng, identities, 10)
-    named = Xqda().fit(features, labels(identities, identities % 2)).transform(features)
-    unnamed = Xqda().fit(features, labels(identities)).transform(features)
+    named = Xqda(1e-3).fit(features, labels(identities, identities % 2)).transform(features)
+    unnamed = Xqda(1e-3).fit(features, labels(identities)).transform(features)
     np.testing.assert_allclose(squared(named, named), squared(unnamed, unnamed), rtol=1e-5)
 
 
@@ -69,7 +64,7 @@ def test_the_fast_route_stays_close_to_the_exact_one(rng, width):
     features = people(rng, identities, width, noise=1) / np.float32(width**0.5) + 3
     train = labels(identities[:320], rng.integers(0, 4, 320))
     exact, fast = (
-        Xqda(solver=solver).fit(features[:320], train).transform(features[320:])
+        Xqda(1e-3, solver=solver).fit(features[:320], train).transform(features[320:])
         for solver in ("exact", "fast")
     )
     pairs = np.triu_indices(len(exact), 1)
@@ -94,7 +89,7 @@ def test_degenerate_data_gives_real_finite_distances(rng, solver, width, flaw, c
             features *= 1e7
         case "same rows":
             features[1::2] = features[::2]
-    xqda = Xqda(solver=solver).fit(features, labels(identities, np.arange(2 * count) % 2))
+    xqda = Xqda(1e-3, solver=solver).fit(features, labels(identities, np.arange(2 * count) % 2))
     embeddings = xqda.transform(features)
     assert embeddings.dtype == np.float32
     assert embeddings.shape[1] >= 1
@@ -107,7 +102,7 @@ def test_wide_features_never_meet_a_square_matrix(rng, solver):
     identities = np.repeat(np.arange(10), 2)
     features = people(rng, identities, 100_000)
     tracemalloc.start()
-    Xqda(solver=solver).fit(features, labels(identities))
+    Xqda(1e-3, solver=solver).fit(features, labels(identities))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 10 * features.nbytes
@@ -118,4 +113,4 @@ def test_wide_features_never_meet_a_square_matrix(rng, solver):
 )
 def test_says_what_too_little_data_lacks(rng, identities, message):
     with pytest.raises(InputError, match=message):
-        Xqda().fit(people(rng, identities, 4), labels(identities))
+        Xqda(1e-3).fit(people(rng, identities, 4), labels(identities))

@@ -52,7 +52,7 @@ def reid_datasets() -> list[Component]:
             "cuhk03",
             "CUHK03: cuhk-03.mat, images_detected/1_001_1_01.png, or cuhk03-np",
             "reid_benchmarks.cuhk03:Cuhk03",
-            paper="Li, Zhao, Xiao and Wang, CVPR 2014; the new protocol from Zhong et al., CVPR 2017",
+            paper="Li, Zhao, Xiao and Wang, CVPR 2014; 767/700 from Zhong et al., CVPR 2017",
         ),
         Component(
             "market1501",

@@ -30,7 +30,7 @@ class Ide:
     rate: Annotated[
         float | None,
         Setting(
-            "AdamW's highest learning rate: 1e-3 if unset, or 1e-4 for a network without batch norm.",
+            "AdamW's highest learning rate. Unset, it is 1e-3, or 1e-4 without batch norm.",
             above=0,
             at_most=1,
         ),

@@ -15,6 +15,8 @@ from reid_core.errors import some_of, suggest
 
 CAFFENET = "caffenet"
 SIZE = (128, 64)
+STRIPES, LAST_STRIDE = 4, (1, 2)
+EARLY_LAYERS = ("conv1", "bn1", "layer1")
 # timm's default ResNet weights have been trained in a way that fine-tunes slowly.
 _PREFERRED = {f"resnet{depth}": f"resnet{depth}.tv_in1k" for depth in (18, 34)}
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -60,8 +62,8 @@ class Standardise(nn.Module):  # type: ignore[misc,unused-ignore]
 class Network(nn.Module):  # type: ignore[misc,unused-ignore]
     """A trunk, which ImageNet weights fit, and a neck that gives `parts` × `width` values.
 
-    A ResNet that is to be trained keeps its last stage at full resolution, and pools the whole
-    crop and its two halves.
+    A ResNet that is to be trained keeps every row in its last stage, and pools the whole crop and
+    each stripe of it.
     """
 
     def __init__(self, backbone: str, trained: bool, download: bool = False) -> None:
@@ -75,7 +77,7 @@ class Network(nn.Module):  # type: ignore[misc,unused-ignore]
             head = self.trunk.pretrained_cfg.get("classifier") or ()
             self.head_names = tuple(f"{n}." for n in ([head] if isinstance(head, str) else head))
             if trained and isinstance(self.trunk, timm.models.ResNet):
-                self.parts = 3
+                self.parts = 1 + STRIPES
                 _keep_resolution(self.trunk.layer4[0])
             if trained:
                 self.neck = nn.BatchNorm1d(self.parts * self.width)
@@ -91,8 +93,14 @@ class Network(nn.Module):  # type: ignore[misc,unused-ignore]
             return self.neck(self.trunk(inputs))
         # A generalised mean, between the average and the maximum.
         cubes = self.trunk.forward_features(inputs).float().pow(3).mean(dim=3)
-        pooled = torch.cat([part.mean(dim=2) for part in (cubes, *cubes.chunk(2, dim=2))], dim=1)
+        parts = (cubes, *cubes.tensor_split(STRIPES, dim=2))
+        pooled = torch.cat([part.mean(dim=2) for part in parts], dim=1)
         return self.neck(pooled.clamp(min=1e-9).pow(1 / 3))
+
+    def freeze_early_layers(self) -> None:
+        """A ResNet's pretrained edge filters are worth less than the epochs they would cost."""
+        for name in EARLY_LAYERS if self.parts > 1 else ():
+            getattr(self.trunk, name).requires_grad_(False)
 
     def load_trunk(self, path: Path) -> None:
         """Take a file's weights, all of which must fit, but for its ImageNet classifier."""
@@ -127,7 +135,7 @@ def _keep_resolution(block: nn.Module) -> None:
     layers = list(block.modules())
     if not any(isinstance(layer, nn.AvgPool2d | timm.layers.BlurPool2d) for layer in layers):
         for layer in (layer for layer in layers if isinstance(layer, nn.Conv2d)):
-            layer.stride = (1, 1)
+            layer.stride = tuple(map(min, layer.stride, LAST_STRIDE))
 
 
 def _caffenet(trained: bool, download: bool) -> tuple[Any, nn.Module, int]:
@@ -146,6 +154,6 @@ def _caffenet(trained: bool, download: bool) -> tuple[Any, nn.Module, int]:
 
 def _unavailable(backbone: str, error: Exception) -> InputError:
     return InputError(
-        f"Cannot get ImageNet weights for {backbone} ({type(error).__name__}: {error}). For ide, give "
-        "a file with --set ide.weights=PATH, or choose another with --set ide.backbone=resnet18."
+        f"Cannot get ImageNet weights for {backbone} ({type(error).__name__}: {error}). For ide, "
+        "give a file with --set ide.weights=PATH, or change it: --set ide.backbone=resnet18."
     )

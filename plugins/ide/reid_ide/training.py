@@ -102,6 +102,8 @@ def train(settings: "Ide", training: Training) -> Network:
         network = Network(settings.backbone, settings.epochs > 0, download)
         if settings.weights:
             network.load_trunk(settings.weights)
+        if settings.pretrained:
+            network.freeze_early_layers()
         if settings.epochs:
             _run_epochs(network, settings, training, checkpoint)
     return network

@@ -16,7 +16,7 @@ from reid_gfv.vectors import signed_root
 WINDOW = 3
 
 Blocks = tuple[Floats, Indices, Indices, Floats]
-"""The blocks, each one's window, where each component's blocks start, and 1 / each window's norm."""
+"""The blocks, each one's window, where each component's start, and 1 / each window's norm."""
 
 
 def average_windows(grids: Floats, mixture: Mixture, prune: float) -> Floats:

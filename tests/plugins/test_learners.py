@@ -1,0 +1,144 @@
+"""kissme, nfst, and what they share with xqda: tuning, stripes, the kernel and streaming."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+
+from helpers import labels, people, squared
+from reid_cosine.metric import Cosine
+from reid_kissme.metric import Kissme
+from reid_nfst.metric import Nfst
+from reid_xqda import learner, spaces, tuning
+from reid_xqda.metric import Xqda
+
+
+def rank1(embeddings, identities):
+    distances = squared(embeddings, embeddings) + np.diag(np.full(len(identities), np.inf))
+    return np.mean(identities[distances.argmin(axis=1)] == identities)
+
+
+@pytest.fixture
+def task(rng):
+    """Makes a fit-and-score function, on people whom a few strong nuisance directions hide."""
+
+    def make(trained, each=4, width=300):
+        identities = np.repeat(np.arange(trained + 60), each)
+        nuisance = rng.normal(size=(len(identities), 6)) @ rng.normal(size=(6, width))
+        signal = people(rng, identities, 20, noise=0.4) @ rng.normal(size=(20, width))
+        features = signal + 3 * nuisance + 3 * rng.normal(size=signal.shape)
+        features = (features / np.linalg.norm(features, axis=1, keepdims=True)).astype("f4")
+        cut = trained * each
+
+        def score(metric, **extra):
+            if hasattr(metric, "fit"):
+                metric.fit(features[:cut], labels(identities[:cut], np.arange(cut) % 2), **extra)
+            return rank1(metric.transform(features[cut:]), identities[cut:])
+
+        return score
+
+    return make
+
+
+def test_kissme_is_the_difference_of_inverse_covariances(rng):
+    identities, cameras = np.repeat(np.arange(20), 2), np.arange(40) % 2
+    features = people(rng, identities, 5) * np.float32([1, 1, 1, 1, 1])
+    features[:, 4] = rng.normal(size=40)
+    steps = {True: [], False: []}
+    for i, j in combinations(range(40), 2):
+        if cameras[i] != cameras[j]:
+            steps[identities[i] == identities[j]].append(features[i] - features[j])
+    same, different = (np.linalg.inv(np.float64(s).T @ s / len(s)) for s in steps.values())
+    values, vectors = np.linalg.eigh(same - different)
+    expected = features @ vectors * np.sqrt(values.clip(0))
+    actual = Kissme(1e-9, dims=5).fit(features, labels(identities, cameras)).transform(features)
+    np.testing.assert_allclose(squared(actual, actual), squared(expected, expected), 1e-3, 1e-4)
+
+
+def test_nfst_projects_onto_the_null_space_of_the_within_person_scatter(rng):
+    identities = np.repeat(np.arange(6), 3)
+    features, test = people(rng, identities, 50), rng.normal(size=(8, 50)).astype("f4")
+    centred = features.astype(float) - features.mean(axis=0, dtype=float)
+    span = np.linalg.svd(centred)[2][:17].T
+    within = centred - centred.reshape(6, 3, 50).mean(axis=1).repeat(3, axis=0)
+    expected = test @ span @ np.linalg.svd(within @ span)[2][-5:].T
+    actual = Nfst(1e-6).fit(features, labels(identities)).transform(test)
+    np.testing.assert_allclose(squared(actual, actual), squared(expected, expected), 1e-2, 1e-3)
+
+
+@pytest.mark.parametrize("kind", [Xqda, Nfst])
+def test_the_kernel_separates_what_no_linear_map_can(rng, kind):
+    identities = np.repeat(np.arange(4), 150)
+    directions = rng.normal(size=(600, 3))
+    shells = (
+        directions / np.linalg.norm(directions, axis=1, keepdims=True) * (1 + identities)[:, None]
+    )
+    noisy = np.hstack([shells, rng.normal(size=(600, 2))]).astype("f4")
+    scores = {}
+    for kernel in ("linear", "rbf"):
+        metric = kind(1e-3, kernel=kernel, landmarks=100).fit(noisy[::2], labels(identities[::2]))
+        scores[kernel] = rank1(metric.transform(noisy[1::2]), identities[1::2])
+    assert len(metric.landmarks_) == 100
+    assert scores["rbf"] > max(0.9, scores["linear"] + 0.1)
+
+
+@pytest.mark.parametrize("kind", [Xqda, Nfst, Kissme])
+def test_tuning_comes_close_to_the_best_fixed_regulariser(task, kind):
+    score, tuned = task(80), kind()
+    fixed = [score(kind(reg)) for reg in (1e-6, 1e-4, 1e-3, 1e-2, 1e-1, 10)]
+    assert score(tuned) > max(fixed) - 0.03
+    assert max(fixed) > min(fixed) + 0.1
+    assert tuned.choices_.keys() == {"reg", "unit", "validation_map"}
+
+
+@pytest.mark.parametrize("trained", [1, 3, 10, 29, 30, 60])
+def test_the_default_never_does_worse_than_cosine(task, trained):
+    score = task(trained)
+    assert score(Xqda()) >= score(Cosine())
+
+
+def test_with_one_image_each_the_default_is_cosine(rng):
+    features = people(rng, np.arange(50), 8)
+    actual = Xqda().fit(features, labels(np.arange(50))).transform(features)
+    np.testing.assert_allclose(actual, Cosine().transform(features), atol=1e-6)
+
+
+def test_tuning_reuses_the_gram_matrix(task, monkeypatch):
+    calls, original = [], spaces.centred_gram
+    for module in (spaces, tuning):
+        monkeypatch.setattr(module, "centred_gram", lambda *a: calls.append(1) or original(*a))
+    task(40)(Xqda())
+    assert len(calls) == 1
+
+
+def test_tuning_validates_only_on_unseen_rows(rng):
+    identities = np.repeat(np.arange(60), 4)
+    features = people(rng, identities, 40, noise=0.05)  # As if a network had memorised them.
+    features[200:] = people(rng, identities[:40], 40, noise=3)
+    honest = Xqda().fit(features, labels(identities), unseen=np.arange(200, 240))
+    assert honest.choices_.get("validation_map", 0) < 60
+
+
+def test_stripes_add_a_block_for_each_height_and_ignore_unplaced_columns(task):
+    heights = np.r_[np.repeat([0.25, 0.5, 0.75], 90), np.full(30, np.nan)]
+    metric = Xqda(stripes=3, dims=16)
+    assert task(80)(metric, heights=heights) > 0.8
+    whole, *stripes = metric.blocks_
+    assert whole["projection"].shape == (300, 16)
+    np.testing.assert_array_equal([s["columns"] for s in stripes], np.arange(270).reshape(3, 90))
+
+
+def test_very_many_images_never_meet_a_gram_matrix_of_them_all(task, monkeypatch):
+    score = task(100, width=500)
+    exact = score(Xqda(1e-3))
+    for name, value in (("MAX_GRAM", 300), ("PCA_IMAGES", 200), ("PCA_WIDTH", 60)):
+        monkeypatch.setattr(learner, name, value)
+    monkeypatch.setattr(spaces, "centred_gram", None)
+    assert score(Xqda(1e-3)) > exact - 0.03
+
+
+def test_a_folded_cosine_stays_close_to_the_true_one(rng):
+    features = people(rng, np.repeat(np.arange(5), 2), 20_000)
+    true, folded = Cosine().transform(features), Cosine(dims=2048).transform(features)
+    assert folded.shape == (10, 2048)
+    np.testing.assert_allclose(folded @ folded.T, true @ true.T, atol=0.08)
