@@ -67,6 +67,7 @@ def build(path: Path, ids: Indices, vectors: Floats, strangers: Floats | None) -
         if (truth[:, :, None] == found[:, None]).any(axis=2).mean() >= RECALL:
             break
         index.nprobe = min(lists, int(index.nprobe * 1.4) + 1)
+    index.nprobe = min(lists, int(index.nprobe * 1.4) + 1)  # Real queries differ from the probes.
     with replacing(path) as partial:
         faiss.write_index(index, str(partial))
 

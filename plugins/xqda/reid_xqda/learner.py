@@ -14,7 +14,7 @@ from reid_core.toolkit.gram import combine_rows, principal_axes
 from reid_core.toolkit.progress import task
 from reid_xqda.pairs import Matrix, Pairs
 from reid_xqda.spaces import Space, Wide, space_of
-from reid_xqda.tuning import Choice, choose, shorten, typical_length
+from reid_xqda.tuning import Choice, choose, people_seen_twice, shorten, typical_length
 from reid_xqda.whitening import FEW_PEOPLE, learn_whitening
 
 MAX_GRAM = 20_000
@@ -77,7 +77,7 @@ class Learner:
         heights: Floats | None = None,
     ) -> Self:
         self.blocks_: list[dict[str, Any]] = []
-        if self.tunes and _people_seen_twice(labels) < FEW_PEOPLE:
+        if self.tunes and people_seen_twice(labels) < FEW_PEOPLE:
             return self._whiten(features, labels, "too few identities")
         pairs = Pairs(labels)
         reduced, axes = _reduced(features)
@@ -147,10 +147,6 @@ class Learner:
         self.whitening_axes_, self.shrinkage_ = learn_whitening(features, labels)
         self.choices_ = {"rule": f"whitened cosine ({why})"}
         return self
-
-
-def _people_seen_twice(labels: Labels) -> int:
-    return int(np.count_nonzero(np.bincount(labels.identities - labels.identities.min()) > 1))
 
 
 def _sample(features: Floats, count: int = 500) -> Floats:

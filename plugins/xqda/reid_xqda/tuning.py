@@ -23,6 +23,7 @@ USUAL_REG, STEP, MAX_STEPS = 3e-4, 10**0.5, 6
 USUAL_UNIT, UNITS = 0.5, (0.0, 0.5, 1.0)
 NOISE = 0.004
 """A difference in mAP smaller than this decides nothing."""
+MIN_SHARE = 0.1
 FOLDS, ENOUGH_QUERIES = 4, 600
 MAX_TRAINING, MAX_VALIDATION, MAX_EACH = 3_000, 1_200, 40
 
@@ -59,7 +60,7 @@ class Fold:
 
     def __init__(self, gram: Matrix, labels: Labels, held: Indices) -> None:
         train = np.setdiff1d(np.arange(len(labels)), held)
-        self.pairs = Pairs(labels[train])
+        self.pairs, self.people = Pairs(labels[train]), people_seen_twice(labels[train])
         products = gram[:, train] - gram[np.ix_(train, train)].mean(axis=0)
         products -= products.mean(axis=1, keepdims=True)
         self.space = Wide(products[train], exact=len(train) <= 600)
@@ -135,7 +136,13 @@ def choose(
     if mean_precision([fold.cosine_distances() for fold in folds]) > score(step, power) + NOISE:
         return None
     weight = float(np.mean(list(map(Fold.evidence, folds, distances(step, power)))))
-    return Choice(reg(step), power, weight, score(step, power))
+    # Like a prior, the best λ falls as one over the number of people, and a fold has only some.
+    share = max(MIN_SHARE, folds[0].people / people_seen_twice(labels))
+    return Choice(reg(step) * share, power, weight, score(step, power))
+
+
+def people_seen_twice(labels: Labels) -> int:
+    return int(np.count_nonzero(np.unique(labels.identities, return_counts=True)[1] > 1))
 
 
 def _folds(space: Space, labels: Labels, unseen: Indices | None) -> Iterator[Fold]:

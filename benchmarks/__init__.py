@@ -1,0 +1,1 @@
+"""Timings and accuracy tables. `python -m benchmarks --help` lists them."""

@@ -1,0 +1,57 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, add_completion=False)
+Names = Annotated[list[str] | None, typer.Argument(help="Run only these.")]
+
+
+@app.command()
+def stages(names: Names = None) -> None:
+    """Each stage beside its baseline, with equal threads."""
+    from benchmarks import features, harness, matching
+
+    harness.race(features.RACES | matching.RACES, names)
+
+
+@app.command()
+def commands(data: Annotated[list[str] | None, typer.Argument()] = None) -> None:
+    """Whole commands as processes, on synthetic folders or on these data sets."""
+    from benchmarks import commands
+
+    commands.run(data)
+
+
+@app.command()
+def scale(names: Names = None) -> None:
+    """fit, score and search at ten times Market-1501 and more."""
+    from benchmarks import scale
+
+    for name in names or scale.CHECKS:
+        scale.CHECKS[name]()
+
+
+@app.command()
+def gallery(market: Path) -> None:
+    """Error rates and delays of a classic model and its galleries, on Market-1501."""
+    from benchmarks import gallery
+
+    gallery.run(market)
+
+
+@app.command()
+def ksibi(
+    data: str,
+    names: Names = None,
+    overrides: Annotated[list[str] | None, typer.Option("--set")] = None,
+    multi_query: bool = False,
+) -> None:
+    """Ksibi's tables, on the data's first trial. The names are supervised, unsupervised and fv."""
+    from benchmarks import ksibi
+
+    ksibi.run(data, names or list(ksibi.FITS), overrides or [], multi_query)
+
+
+if __name__ == "__main__":
+    app()

@@ -1,0 +1,78 @@
+"""Ksibi's tables. A row is a sum of branches' distances, so each branch is fitted only once."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from reid_core.api.experiment import Experiment
+from reid_core.api.judge import Judge
+from reid_core.api.resources import Resources
+from reid_core.components.hooks import Kind
+from reid_core.contracts import Floats
+from reid_core.data.dataset import Indices
+from reid_core.pipeline.extractor import Extractor
+from reid_core.pipeline.fitting import Fitted, Pipeline
+from reid_core.recipes.plan import Planner
+from reid_core.recipes.recipe import load_recipe
+
+PAPER = load_recipe("ksibi2018")
+GFV, LGFV, IDE = range(3), range(3, 6), range(6, 7)
+FITS = {
+    "supervised": (
+        PAPER,
+        [],
+        {"GFV": GFV, "LGFV": LGFV, "GFV + LGFV": range(6), "IDE": IDE, "all": range(7)},
+    ),
+    # Half a million values for each gallery image would not fit in memory, so they are folded.
+    "unsupervised": (
+        replace(PAPER, metric="cosine(dims=4096)"),
+        ["lgfv.reduce=pca", "ide.epochs=0"],
+        {"unsupervised": range(7)},
+    ),
+    "fv": (replace(PAPER, features=[f[1:] for f in PAPER.features[:3]]), [], {"FV": GFV}),
+}
+
+
+def run(data: str, names: Sequence[str], overrides: Sequence[str], multi_query: bool) -> None:
+    print("| Row | Query | rank-1 / mAP | re-ranked |\n|---|---|---|---|")
+    for name in names:
+        recipe, own, rows = FITS[name]
+        planner = Planner([*overrides, *own])
+        pipeline = Pipeline.of(recipe, planner)
+        reranker = planner.component(recipe.reranker, Kind.RERANKER)
+        single, *pooled = (
+            Experiment(
+                data,
+                Planner(),
+                Resources(progress=True, cache=True),
+                evaluator=None,
+                multi_query=multi,
+                trials=1,
+                seed=0,
+                skip_unreadable=False,
+            )
+            for multi in ([False, True] if multi_query else [False])
+        )
+        experiment = pooled[0] if pooled else single  # Its samples include the other's.
+        with experiment.extractor([pipeline], [reranker]) as extractor:
+            trial = single.rounds[0].trial
+            fitted = pipeline.fit(extractor, trial.train, seed=0)
+            gallery = _branches(fitted, extractor, trial.gallery)
+            for label, each in zip(("single", "multi"), (single, *pooled), strict=False):
+                turn = each.rounds[0]
+                query = _branches(fitted, extractor, turn.asked, turn.pools)
+                for row, branches in rows.items():
+                    judge = Judge(each.evaluator, reranker if row == "all" else None, 0)
+                    sides = (np.hstack([side[n] for n in branches]) for side in (query, gallery))
+                    scores = judge.score(0, *sides, turn.query_labels, turn.gallery_labels)
+                    cells = (f"{s.figures['rank1']:.2f} / {s.figures['map']:.2f}" for s in scores)
+                    print(f"| {row} | {label} | {' | '.join(cells)} |", flush=True)
+
+
+def _branches(
+    fitted: Fitted, extractor: Extractor, rows: Indices, pools: list[Indices] | None = None
+) -> list[Floats]:
+    (probe,) = extractor.map(fitted.embed_branches, rows[:1], "Measuring", fitted.stages)
+    embeddings = fitted.embed(extractor, rows, pools and np.array(list(map(len, pools))))
+    return np.split(embeddings, np.cumsum([branch.shape[1] for branch in probe])[:-1], axis=1)
