@@ -81,6 +81,7 @@ def reid_descriptors():
 PRINT = "print(reid_core.extract('demo(identities=2)', 'edited')['features'][0, 0])"
 
 
+@pytest.mark.slow
 def test_editing_a_plugin_or_its_helper_never_gives_a_stale_feature(tmp_path):
     def value(before=""):
         run = python("-B", "-c", f"import reid_core\n{before}\n{PRINT}", path=tmp_path)
@@ -103,6 +104,7 @@ def test_editing_a_plugin_or_its_helper_never_gives_a_stale_feature(tmp_path):
     assert value() == 8
 
 
+@pytest.mark.slow
 def test_editing_a_kernels_helper_compiles_it_again(tmp_path):
     package = tmp_path / "jitted"
     package.mkdir()

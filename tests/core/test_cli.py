@@ -121,3 +121,14 @@ def test_bad_input_exits_2_with_the_cause(reid, tmp_path, monkeypatch, arguments
     run = reid(*arguments.split())
     assert (run.status, run.out) == (2, "")
     assert message in run.err
+
+
+def test_the_shell_completes_commands(monkeypatch, reid):
+    variables = {
+        "_REID_COMPLETE": "complete_bash",
+        "COMP_WORDS": "reid gallery re",
+        "COMP_CWORD": "2",
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    assert reid().out.split() == ["remove"]

@@ -7,7 +7,10 @@ import pytest
 
 from helpers import python
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="It forks, and limits file sizes.")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="It forks, and limits file sizes."),
+]
 
 # Forking a warm process puts the kills in the work, rather than in Python's start-up.
 SETUP = """

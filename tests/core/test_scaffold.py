@@ -7,6 +7,7 @@ from helpers import SMALL_DEMO, pip_install, python
 from reid_core.components.hooks import Kind
 
 
+@pytest.mark.slow
 def test_from_a_new_plugin_to_a_search_and_back(reid, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     assert reid("plugins", "new", "cells").status == 0
@@ -27,6 +28,7 @@ def test_from_a_new_plugin_to_a_search_and_back(reid, tmp_path, monkeypatch):
     assert "Install reid-cells 0.1.0" in gone.err
 
 
+@pytest.mark.slow
 def test_every_kind_passes_its_own_test_and_they_work_together(reid, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for kind in Kind:

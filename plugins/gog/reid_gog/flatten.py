@@ -14,7 +14,7 @@ from reid_gog.lanes import LANES, Lanes, any_above, as_lanes, copysign, fill, lo
 OFF_DIAGONAL = 1.4142  # The authors' rounding of √2.
 MAX_SWEEPS = 16
 # Convergence is quadratic: a sweep that meets no larger cosine than this is the last one needed.
-SETTLED_COSINE = 0.005
+SETTLED_COSINE = 0.01
 
 
 @helper
@@ -77,32 +77,44 @@ def _dot(n: int, columns: Lanes, p: int, q: int) -> Lanes:
 
 
 @helper
+def _round_robin(n: int, turn: int, pair: int) -> tuple[np.uint64, np.uint64]:
+    """Two columns, such that over all turns each meets every other once."""
+    circle = n - 1 + n % 2
+    ahead, behind = turn + pair + 1, turn - pair - 1
+    if 2 * pair + 1 == circle:  # With an even number, the last column meets the one left over.
+        return np.uint64(turn), np.uint64(circle)
+    return np.uint64(ahead - circle * (ahead >= circle)), np.uint64(behind + circle * (behind < 0))
+
+
+@helper
 def _orthogonalise(n: int, columns: Lanes, scratch: Lanes) -> None:
     lengths, cosines, sines = 0, 1, 2
     for _ in range(MAX_SWEEPS):
         for p in range(n):
             scratch[lengths, p] = _dot(n, columns, p, p)
         unsettled = False
-        # Pairs with the same p + q share no column, so their slow square roots can overlap.
-        for total in range(1, 2 * n - 2):
-            first, stop = max(0, total - n + 1), (total + 1) // 2
-            for p in range(first, stop):
-                scratch[sines, p] = _dot(n, columns, p, total - p)
-            for p in range(first, stop):
-                a, b, dot = scratch[lengths, p], scratch[lengths, total - p], scratch[sines, p]
+        # The pairs of one round share no column, so their slow square roots can overlap.
+        for turn in range(n - 1 + n % 2):
+            for pair in range(n // 2):
+                p, q = _round_robin(n, turn, pair)
+                scratch[sines, pair] = _dot(n, columns, p, q)
+            for pair in range(n // 2):
+                p, q = _round_robin(n, turn, pair)
+                a, b, dot = scratch[lengths, p], scratch[lengths, q], scratch[sines, pair]
                 unsettled |= any_above(dot * dot, a * b * SETTLED_COSINE**2)
                 gap = (b - a) * 0.5
                 tangent = dot / (gap + copysign(sqrt(gap * gap + dot * dot + 1e-36), gap))
-                scratch[cosines, p] = cosine = 1 / sqrt(tangent * tangent + 1)
-                scratch[sines, p] = cosine * tangent
+                scratch[cosines, pair] = cosine = 1 / sqrt(tangent * tangent + 1)
+                scratch[sines, pair] = cosine * tangent
                 scratch[lengths, p] = a - tangent * dot
-                scratch[lengths, total - p] = b + tangent * dot
-            for p in range(first, stop):
-                cosine, sine = scratch[cosines, p], scratch[sines, p]
+                scratch[lengths, q] = b + tangent * dot
+            for pair in range(n // 2):
+                p, q = _round_robin(n, turn, pair)
+                cosine, sine = scratch[cosines, pair], scratch[sines, pair]
                 for k in range(n):
-                    x, y = columns[p, k], columns[total - p, k]
+                    x, y = columns[p, k], columns[q, k]
                     columns[p, k] = cosine * x - sine * y
-                    columns[total - p, k] = sine * x + cosine * y
+                    columns[q, k] = sine * x + cosine * y
         if not unsettled:
             break
 

@@ -6,6 +6,8 @@ from numpy import float32 as f32
 from reid_core.contracts import Floats
 from reid_core.toolkit.jit import helper, kernel
 
+SIGMAS = (5.0, 20.0)
+
 
 @kernel
 def blur(planes: Floats, sigma: float, lag: int) -> Floats:

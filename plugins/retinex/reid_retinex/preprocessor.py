@@ -8,9 +8,8 @@ import numpy as np
 from reid_core import Setting
 from reid_core.contracts import Floats, Images
 from reid_core.toolkit.parallel import runs
-from reid_retinex.blur import blur
-
-SIGMAS = (5.0, 20.0)
+from reid_retinex.blur import SIGMAS, blur
+from reid_retinex.gentle import brighten
 
 
 @dataclass
@@ -26,36 +25,19 @@ class Retinex:
     ] = 4.0
 
     def transform(self, images: Images) -> Images:
+        if self.form == "gentle":
+            return brighten(np.require(images, np.uint8, ["C", "W"]))
         corrected = np.empty_like(images)
         for run in runs(len(images), 4):  # Few enough to stay in the processor's cache.
             planes = np.ascontiguousarray(images[run].transpose(0, 3, 1, 2), np.float32)
-            result = _gentle(planes) if self.form == "gentle" else _msrcr(planes, self.stretch)
-            corrected[run] = result.clip(0, 255).transpose(0, 2, 3, 1)
+            corrected[run] = _msrcr(planes, self.stretch).clip(0, 255).transpose(0, 2, 3, 1)
         return corrected
-
-
-def _surrounds(planes: Floats, lag: int) -> list[Floats]:
-    flat = planes.reshape(-1, *planes.shape[2:])
-    return [blur(flat, sigma, lag).reshape(planes.shape) for sigma in SIGMAS]
-
-
-def _gentle(planes: Floats) -> Floats:
-    """Fitted to the output of the program that comes with LOMO, three-pixel lag included."""
-    lifted = planes + 10
-    near, far = _surrounds(lifted, lag=3)
-    contrast = np.log((1 + lifted / near) * (1 + lifted / far))
-    ordered = np.sort(contrast.reshape(len(planes), -1))
-    low, high = (
-        ordered[:, int(share * ordered.shape[1]), None, None, None] for share in (0.039, 0.982)
-    )
-    stretched = ((contrast - low) / np.maximum(high - low, 1e-3)).clip(0, 1)
-    colour = np.log2(1 + 3 * lifted / lifted.sum(axis=1, keepdims=True))
-    return np.maximum(planes, 255 * stretched * colour)
 
 
 def _msrcr(planes: Floats, stretch: float) -> Floats:
     lifted = planes + 1  # Black has no logarithm.
-    near, far = _surrounds(lifted, lag=0)
+    flat = lifted.reshape(-1, *lifted.shape[2:])
+    near, far = (blur(flat, sigma, 0).reshape(lifted.shape) for sigma in SIGMAS)
     contrast = np.log(lifted * lifted / np.maximum(near * far, 1)) / 2
     colour = np.log(125 * lifted / lifted.sum(axis=1, keepdims=True))
     return 128 + contrast * colour * (127.5 / stretch)
