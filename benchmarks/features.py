@@ -1,5 +1,6 @@
 """Races from pictures to features. Each baseline imports its own libraries."""
 
+import warnings
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -103,6 +104,7 @@ def gmm(ours: bool) -> Work:
     reached, judge = fit(np.random.default_rng(0)), make()
     judge.weights_, judge.means_ = reached.weights, reached.means
     judge.precisions_cholesky_ = reached.variances**-0.5
+    warnings.simplefilter("ignore", UserWarning)  # That it stops before it converges.
     goal, trial, steps = judge.score(points), make(max_iter=1, warm_start=True, tol=1e9), 1
     while trial.fit(points).score(points) < goal - 0.01 and steps < 30:
         steps += 1

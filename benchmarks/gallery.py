@@ -10,6 +10,7 @@ from PIL import Image
 import reid_core
 from benchmarks.harness import best_time, python, reid
 from reid_core import Gallery, Model
+from reid_core.toolkit.distances import rough_distances
 
 SIZES, DRAWS, RATES = (50, 375), 5, (0.01, 0.05, 0.1)
 
@@ -29,8 +30,6 @@ def run(market: Path) -> None:
 
 def _error_rates(model: Model, enrolled: dict, queries: dict, scratch: Path) -> None:
     """A query's own camera is searched too, as it would be in daily use."""
-    from reid_core.toolkit.distances import rough_distances
-
     truth = queries["identity"]
     for size in SIZES:
         outcomes = []

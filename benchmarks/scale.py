@@ -1,16 +1,19 @@
 """Jobs far larger than the public benchmarks, on synthetic data."""
 
-from functools import partial
+import time
+from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
+import reid_core
 from benchmarks import inputs
 from benchmarks.harness import best_time, reid
-from reid_core.storage.index_file import Index, build
-from reid_core.toolkit.distances import squared_norms
-from reid_core.toolkit.neighbours import nearest
+from reid_core import Gallery
+from reid_core.api.searching import Finder
+from reid_core.storage import index_file
+from reid_core.storage.gallery_file import GalleryFile
 
 
 def fit() -> None:
@@ -34,24 +37,31 @@ def score() -> None:
 
 
 def search() -> None:
-    """The queries are new images of enrolled people, and not those that set the index's effort."""
-    vectors, _ = inputs.embeddings(1_001_000, 50_000, 256, noise=0.8)
-    queries, probes, gallery = vectors[:200], vectors[200:1_000], vectors[1_000:]
-    exact = partial(nearest, gallery=gallery, norms=squared_norms(gallery), count=10)
+    """From a query's embedding to its ten matches. Queries are new images of enrolled people."""
+    vectors, labels = inputs.embeddings(1_000_200, 50_000, 256, noise=0.8)
+    queries = vectors[:200]
+    model = reid_core.fit(
+        "demo(identities=2)", "whosv2", "cosine(dims=256)", calibrate=False, cache=False
+    )
     with TemporaryDirectory() as scratch:
-        path = Path(scratch, "index.faiss")
-        building = best_time(partial(build, path, np.arange(len(gallery)), gallery, probes))
-        index = Index.open(path)
-        assert index
-        found = index.candidates(queries, 10)
-        recall = (exact(queries)[0][:, :, None] == found[:, None]).any(axis=2).mean()
-        slow, quick = (
-            best_time(lambda one=one: [one(query[None]) for query in queries[:20]]) / 20
-            for one in (exact, partial(index.candidates, count=10))
+        gallery, started = Gallery(Path(scratch, "people.db"), model), time.perf_counter()
+        gallery.add(
+            {"features": vectors[200:], "identity": labels.identities[200:], "model": model.id}
         )
+        print(f"adding and indexing 1,000,000 × 256: {time.perf_counter() - started:.0f} s")
+        (index,) = index_file.files(gallery.path)
+        with closing(GalleryFile(gallery.path)) as file, file.transaction():
+            finders = Finder(file, model, None, 0), Finder(file, model, index, file.last_id())
+            truth, found = (finder.matches(file, queries, 10) for finder in finders)
+            slow, quick = (
+                best_time(lambda f=f: [f.matches(file, query[None], 10) for query in queries[:50]])
+                / 50
+                for f in finders
+            )
+    recall = np.mean([len({*a} & {*b}) / 10 for a, b in zip(truth, found, strict=True)])
     print(
-        f"one query in 1,000,000 × 256: exact {1e3 * slow:.1f} ms, indexed {1e3 * quick:.2f} ms "
-        f"({slow / quick:.0f}×) at recall@10 {recall:.3f}; built in {building:.0f} s"
+        f"one query: exact {1e3 * slow:.1f} ms, indexed {1e3 * quick:.2f} ms "
+        f"({slow / quick:.0f}×) at recall@10 {recall:.3f}"
     )
 
 

@@ -109,21 +109,15 @@ class Finder:
         if self._index and len(vectors):
             candidates.append(self._index.candidates(vectors, top))
         ranked = []
-        for vector, ids in zip(vectors, np.hstack(candidates), strict=True):
-            matches = [
-                Match(
-                    identity,
-                    path,
-                    _squared(vector - stored),
-                    camera,
-                    box and tuple(json.loads(box)),
-                    image,
-                )
-                for identity, path, camera, box, stored, image in file.lookup(ids.tolist())
-            ]
-            ranked.append(sorted(matches, key=lambda match: (match.distance, match.id))[:top])
+        for vector, proposed in zip(vectors, np.hstack(candidates), strict=True):
+            ids, stored = file.vectors(proposed.tolist(), len(vector))
+            distances = squared_norms(stored - vector)
+            best = np.lexsort((ids, distances))[:top]
+            pairs = zip(ids[best].tolist(), distances[best].tolist(), strict=True)
+            ranked.append([_match(file, *pair) for pair in pairs])
         return ranked
 
 
-def _squared(vector: Floats) -> float:
-    return float(vector @ vector)
+def _match(file: GalleryFile, image: int, distance: float) -> Match:
+    identity, path, camera, box = file.labels(image)
+    return Match(identity, path, distance, camera, tuple(json.loads(box)) if box else None, image)

@@ -1,5 +1,7 @@
 """The `reid` command."""
 
+import atexit
+import gc
 import logging
 import sys
 from importlib.metadata import version
@@ -51,6 +53,9 @@ _handler = _StandardError()
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Scanning the objects that imports leave behind would cost a short command a tenth more.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     log = logging.getLogger("reid_core")
     log.addHandler(_handler)
     log.setLevel(logging.INFO)

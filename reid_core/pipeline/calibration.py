@@ -107,14 +107,25 @@ class Calibration:
                 "Raise it, or fit on more people."
             )
 
-        def quantile(distances: Floats) -> float:
-            ordered = np.sort(distances[np.isfinite(distances)])
-            return (
-                float(ordered[max(0, int(rate * (len(ordered) + 1)) - 1)]) if len(ordered) else 0.0
-            )
+        single, pools = (
+            _cautious_quantile(nearest_other[part], self.people[part], rate)
+            for part in (slice(self.singles), slice(self.singles, None))
+        )
+        return min(single, pools) if pooled else single
 
-        single = quantile(nearest_other[: self.singles])
-        return min(single, quantile(nearest_other[self.singles :])) if pooled else single
+
+def _cautious_quantile(distances: Floats, people: Indices, rate: float) -> float:
+    """One standard error low. Errors come a person at a time, and there are few people."""
+    people, distances = people[np.isfinite(distances)], distances[np.isfinite(distances)]
+    if not len(distances):
+        return 0.0
+    ordered = np.sort(distances)
+
+    def quantile(share: float) -> float:
+        return float(ordered[max(0, int(share * (len(ordered) + 1)) - 1)])
+
+    excess = np.bincount(people, (distances <= quantile(rate)) - rate)
+    return quantile(max(rate / 2, rate - float(np.linalg.norm(excess)) / len(distances)))
 
 
 def _digest(name: str) -> str:

@@ -142,16 +142,16 @@ class GalleryFile:
             vectors[run] = np.frombuffer(b"".join(blobs), "<f4").reshape(-1, width)
         return ids, vectors
 
-    def lookup(
-        self, ids: Sequence[int]
-    ) -> list[tuple[str, str, str | None, str | None, Floats, int]]:
-        """The identity, path, camera, box, vector and id of those of these images that exist."""
-        rows = self._database.execute(
-            "SELECT identity, path, camera, box, vector, id FROM images JOIN embeddings USING (id) "
-            f"WHERE id IN ({','.join('?' * len(ids))})",
-            ids,
-        )
-        return [(*row[:4], np.frombuffer(row[4], "<f4"), row[5]) for row in rows]
+    def vectors(self, ids: Sequence[int], width: int) -> tuple[Indices, Floats]:
+        """The ids and the vectors of those of these images that exist."""
+        query = f"SELECT id, vector FROM embeddings WHERE id IN ({','.join('?' * len(ids))})"
+        found = dict(self._database.execute(query, ids))
+        vectors = np.frombuffer(b"".join(found.values()), "<f4").reshape(-1, width)
+        return np.fromiter(found, np.int64), vectors
+
+    def labels(self, image: int) -> tuple[str, str, str | None, str | None]:
+        query = "SELECT identity, path, camera, box FROM images WHERE id = ?"
+        return self._database.execute(query, [image]).fetchone()
 
     def thumbnail(self, image: int) -> bytes | None:
         return self._one("SELECT jpeg FROM thumbnails WHERE id = ?", image)

@@ -18,8 +18,8 @@ from reid_core.toolkit.parallel import jobs, runs
 WORTHWHILE = 200_000
 """`add` builds an index for a gallery of this many images, if FAISS is installed."""
 RECALL, PROBE_QUERIES = 0.996, 1_000
-SPARE = 10
-"""Extra candidates, which make up for the index's eight-bit values."""
+SPARE = 60
+"""Extra candidates, which make up for the index's two bits for each value."""
 
 
 def is_available() -> bool:
@@ -49,27 +49,33 @@ def location(gallery: Path, token: str) -> Path:
 
 
 def build(path: Path, ids: Indices, vectors: Floats, strangers: Floats | None) -> None:
-    """An inverted file that looks in as few lists as find the true ten nearest."""
-    faiss = _faiss()
-    lists = max(1, min(int(4 * len(ids) ** 0.5), len(ids) // 40))
-    index = faiss.index_factory(vectors.shape[1], f"IVF{lists},SQ8")
-    index.cp.niter, index.cp.max_points_per_centroid = 8, 40
-    index.train(vectors)
+    """An inverted file of short codes, which looks in as few lists as find the true ten nearest.
+
+    Lists alone prune little, since embeddings fill many dimensions. The codes make scanning cheap.
+    """
+    faiss, rng = _faiss(), np.random.default_rng(0)
+    lists = max(1, min(int(len(ids) ** 0.5), len(ids) // 40))
+    sample = _in_pairs(vectors[rng.integers(len(ids), size=max(1_000, 40 * lists))])
+    index = faiss.index_factory(sample.shape[1], f"IVF{lists},PQ{sample.shape[1] // 2}x4fs")
+    index.train(sample)
     for run in runs(len(ids), 65_536):
-        index.add_with_ids(vectors[run], ids[run])
+        index.add_with_ids(_in_pairs(vectors[run]), ids[run])
 
     # Strangers are the hardest queries, since no cluster of their own is waiting.
     probes = vectors if strangers is None else strangers
-    probes = probes[np.random.default_rng(0).permutation(len(probes))[:PROBE_QUERIES]]
+    probes = probes[rng.permutation(len(probes))[:PROBE_QUERIES]]
     truth = ids[nearest(probes, vectors, squared_norms(vectors), 10)[0]]
     while index.nprobe < lists:
-        found = index.search(probes, 10 + SPARE)[1]
+        found = Index(index).candidates(probes, 10)
         if (truth[:, :, None] == found[:, None]).any(axis=2).mean() >= RECALL:
             break
         index.nprobe = min(lists, int(index.nprobe * 1.4) + 1)
-    index.nprobe = min(lists, int(index.nprobe * 1.4) + 1)  # Real queries differ from the probes.
     with replacing(path) as partial:
         faiss.write_index(index, str(partial))
+
+
+def _in_pairs(vectors: Floats) -> Floats:
+    return np.pad(vectors, [(0, 0), (0, 1)]) if vectors.shape[1] % 2 else vectors
 
 
 @dataclass(frozen=True)
@@ -82,13 +88,12 @@ class Index:
             return None
         faiss = _faiss()
         try:
-            return cls(faiss.read_index(str(path), faiss.IO_FLAG_MMAP | faiss.IO_FLAG_READ_ONLY))
+            return cls(faiss.read_index(str(path)))
         except RuntimeError:  # Damaged. Exact search still gives the right answer.
             return None
 
     def candidates(self, queries: Floats, count: int) -> Indices:
-        self._index.parallel_mode = int(len(queries) == 1)  # Share out one query's lists.
-        return self._index.search(queries, count + SPARE)[1]
+        return self._index.search(_in_pairs(queries), 2 * count + SPARE)[1]
 
 
 def _faiss() -> Any:

@@ -26,7 +26,7 @@ class Ide:
     epochs: Annotated[
         int,
         Setting("With 0 it stays as pretrained, and needs no labels.", at_least=0, at_most=1000),
-    ] = 20
+    ] = 18
     rate: Annotated[
         float | None,
         Setting(

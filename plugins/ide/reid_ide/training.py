@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 BATCH, TOGETHER = 64, 4
 """A batch is made of runs of this many images of one person."""
-WARM_UP, DECAY, SMOOTHING = 0.15, 0.05, 0.1
-PAIR_WEIGHT, PAIR_SHARPNESS = 0.5, 16
+WARM_UP, DECAY, SMOOTHING = 0.15, 0.3, 0.2
+PAIR_WEIGHT, PAIR_SHARPNESS = 0.3, 16
 SHIFT = 0.05
 """How far pictures are moved, as a share of their height."""
 
