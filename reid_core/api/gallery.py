@@ -206,7 +206,8 @@ class Gallery:
         if not len(ids):
             raise InputError(f"{self.path} is empty, so there is nothing to index.")
         path = index_file.location(self.path, token)
-        index_file.build(path, ids, vectors, model.calibration and model.calibration.embeddings)
+        strangers = model.calibration.embeddings if model.calibration else None
+        index_file.build(path, ids, vectors, strangers)
         with self._opened(write=True) as file:
             if file.count() - file.count(int(ids[-1])) != len(ids):
                 path.unlink(missing_ok=True)

@@ -79,13 +79,14 @@ class Finder:
         self, file: GalleryFile, queries: Sequence[Query], vectors: Floats, top: int, rate: float
     ) -> list[Answer]:
         thresholds = {
-            pooled: self._calibration and self._calibration.threshold(self._strangers, rate, pooled)
+            pooled: self._calibration.threshold(self._strangers, rate, pooled)
             for pooled in (False, True)
+            if self._calibration
         }
         found, answers = iter(self.matches(file, vectors, top)), []
         for query in queries:
             matches, first = next(found) if query.rows else [], query.samples[0]
-            threshold = thresholds[len(query.rows) > 1]
+            threshold = thresholds.get(len(query.rows) > 1)
             named = matches and threshold is not None and matches[0].distance < threshold
             answers.append(
                 Answer(

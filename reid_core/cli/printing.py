@@ -93,7 +93,7 @@ def comparison(outcome: "Comparison", json: bool) -> None:
         _json_with_notes(outcome.to_dict(), first.notes)
         return
     fields(_about(first, {}))
-    figures = [name for name in ("rank1", "map") if name in first.scores] or list(first.scores)
+    figures = [name for name in first.scores if name in ("rank1", "map")] or list(first.scores)
     titles = (title for name in figures for title in (heading(name), "difference (95%)"))
     rows = [["recipe", *titles, "width", "seconds"]]
     for name, scored in outcome.results.items():

@@ -45,9 +45,10 @@ def from_boxes(frame: Sample, boxes: ArrayLike) -> list[Sample]:
         raise InputError(f"boxes must be rows of x, y, width and height, not {rows.shape}.")
     pixels = frame.pixels and frame.pixels()
     samples = []
-    for box in map(tuple, rows.reshape(-1, 4).tolist()):
-        crop = None
+    for x, y, width, height in rows.reshape(-1, 4).tolist():
+        box, crop = (x, y, width, height), None
         if isinstance(pixels, np.ndarray):
-            crop = partial(np.ascontiguousarray, pixels[window(box, *pixels.shape[:2])])
+            down, across = window(box, *pixels.shape[:2])
+            crop = partial(np.ascontiguousarray, pixels[down, across])
         samples.append(Sample(frame.path, box=box, pixels=crop))
     return samples

@@ -26,10 +26,10 @@ def pool_queries(
 
 
 def _by_person_and_camera(samples: Sequence[Sample], rows: Indices) -> dict[object, list[int]]:
-    groups = defaultdict(list)
+    groups: dict[object, list[int]] = defaultdict(list)
     for row in rows.tolist():
         groups[samples[row].identity, samples[row].camera].append(row)
-    return dict(groups)  # type: ignore[arg-type]
+    return dict(groups)
 
 
 def _refuse_leaks(samples: Sequence[Sample], trial: Trial) -> None:

@@ -1,6 +1,7 @@
 """What a recipe computes, before and after it is fitted to training images."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -19,6 +20,7 @@ from reid_core.pipeline.training import StageTraining
 from reid_core.recipes.plan import Branch, Planner, Spec
 from reid_core.recipes.recipe import Recipe
 from reid_core.toolkit.arrays import gather, unit_rows
+from reid_core.toolkit.parallel import limit_jobs
 from reid_core.toolkit.progress import task
 
 VALIDATION_SHARE, VALIDATION_PEOPLE = 0.1, 60
@@ -147,7 +149,9 @@ class Fitted:
             )
 
         batch.compute_side_by_side(list(self.pipeline.outputs.values()))
-        return [head.embed(batch, pool) for head in self.heads]
+        # BLAS threads gain one picture nothing, and spin on afterwards, in the next one's way.
+        with limit_jobs(1) if len(batch.rows) == 1 else nullcontext():
+            return [head.embed(batch, pool) for head in self.heads]
 
 
 def _pool(stage: Any, vectors: Floats, starts: Indices) -> Floats:

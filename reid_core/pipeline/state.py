@@ -57,5 +57,5 @@ class Packer:
         digest = hashlib.sha256(description)
         for name, array in sorted(self.arrays.items()):
             digest.update(f"{name}{array.dtype}{array.shape}".encode())
-            digest.update(array.reshape(-1).view(np.uint8))
+            digest.update(array.reshape(-1).view(np.uint8).data)
         return digest.digest()

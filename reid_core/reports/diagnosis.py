@@ -80,7 +80,7 @@ def diagnose(query: Side, gallery: Side, asked: Floats, enrolled: Floats) -> Dia
     rankings.sort(key=lambda ranking: -ranking.first_hit)
     worst = [ranking for ranking in rankings[:EXAMPLES] if ranking.first_hit > 1]
     rest = rankings[len(worst) :]
-    typical = np.unique(np.linspace(0, len(rest), EXAMPLES + 2).astype(int)[1:-1]) if rest else []
+    typical = sorted({len(rest) * (n + 1) // (EXAMPLES + 1) for n in range(EXAMPLES) if rest})
     right_distances, wrong_distances = np.concatenate(same), np.concatenate(different)
     # Nearer than most right matches ever are, which look-alikes seldom manage.
     close = np.quantile([values.min() for values in same], 0.25)
@@ -108,7 +108,7 @@ def _ranking(query: Sample, gallery: Side, row: Floats, right: np.ndarray) -> Ra
     if first_hit > STRIP:
         places.append((first_hit, best_right))
     suspicion = float(row[best_right]) / max(float(row[top[0]]), 1e-30) if first_hit > 1 else 0.0
-    shown = [(rank, gallery.samples[n], float(row[n])) for rank, n in places]
+    shown = [(rank, gallery.samples[int(n)], float(row[n])) for rank, n in places]
     return Ranking(query, shown, first_hit, suspicion)
 
 

@@ -58,8 +58,10 @@ def leading_axes(symmetric: NDArray[Any], count: int) -> tuple[NDArray[Any], NDA
     from scipy.linalg import eigh
 
     size = len(symmetric)
-    few = {"subset_by_index": (size - count, size - 1)} if 5 * count < size else {"driver": "evd"}
-    values, vectors = eigh(symmetric, check_finite=False, **few)  # type: ignore[call-overload]
+    few: Any = (
+        {"subset_by_index": (size - count, size - 1)} if 5 * count < size else {"driver": "evd"}
+    )
+    values, vectors = eigh(symmetric, check_finite=False, **few)
     values, vectors = values[::-1][:count], vectors[:, ::-1]
     kept = max(1, np.count_nonzero(values > 1e-6 * values[0]))
     return np.ascontiguousarray(vectors[:, :kept]), values[:kept].clip(1e-20)

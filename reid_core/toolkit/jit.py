@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, TypeVar
 
@@ -28,7 +29,10 @@ def kernel(function: _Function) -> _Function:
     # Numba notices edits to the function's own file only. With the whole package's digest in the
     # cache's file name, an edit to a helper in another file compiles it afresh too.
     function.__qualname__ += "_" + _source_digest(function.__module__.partition(".")[0])
-    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    with suppress(RuntimeError):  # Neither the package nor the home folder can be written to.
+        compiled.enable_caching()
+    return compiled
 
 
 def helper(function: _Function) -> _Function:

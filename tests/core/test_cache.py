@@ -231,3 +231,17 @@ def test_a_fit_is_recalled_only_for_the_same_training_data(declare, monkeypatch)
     assert run(seed=1) == run("demo(identities=4, seed=1)") == {"trained", "described"}
     offset = 1  # The same fit came out differently.
     assert run() == {"recalled", "described"}
+
+
+@pytest.mark.slow
+def test_kernels_work_with_nowhere_to_store_them(tmp_path):
+    package = tmp_path / "locked"
+    package.mkdir()
+    (package / "__pycache__").touch()  # A file in a folder's place stops root too.
+    (package / "__init__.py").write_text(
+        "from reid_core.toolkit.jit import kernel\n@kernel\ndef twice(x):\n    return 2 * x\n"
+    )
+    home = package / "__pycache__"
+    code = f"import os; os.environ.update(HOME={str(home)!r}, XDG_CACHE_HOME={str(home)!r})"
+    run = python("-c", f"{code}; import locked; print(locked.twice(4))", path=tmp_path)
+    assert run.stdout.strip() == "8", run.stderr

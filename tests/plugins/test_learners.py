@@ -119,6 +119,19 @@ def test_tuning_validates_only_on_unseen_rows(rng):
     assert honest.choices_.get("validation_map", 0) < 60
 
 
+def test_cosine_is_used_and_weighted_if_it_validates_better(rng):
+    identities = np.repeat(np.arange(60), 4)
+    features = people(rng, identities, 400, noise=1.5)
+    features[:200, 200:] = features[200:, :200] = 0  # Training says nothing of the unseen people.
+    metric = Xqda().fit(features, labels(identities), unseen=np.arange(200, 240))
+    assert metric.choices_["rule"].startswith("cosine")
+    gain = metric.blocks_[0]["gain"]
+    assert gain > 1
+    np.testing.assert_allclose(
+        metric.transform(features), gain * Cosine().transform(features), 1e-5
+    )
+
+
 def test_stripes_add_a_block_for_each_height_and_ignore_unplaced_columns(task):
     heights = np.r_[np.repeat([0.25, 0.5, 0.75], 90), np.full(30, np.nan)]
     metric = Xqda(stripes=3, dims=16)

@@ -6,6 +6,8 @@ orthogonal (one-sided Jacobi) leaves P = FFᵀ unchanged, and turns each column 
 of P whose squared length is the eigenvalue.
 """
 
+from typing import Any
+
 import numpy as np
 
 from reid_core.toolkit.jit import helper
@@ -77,8 +79,8 @@ def _dot(n: int, columns: Lanes, p: int, q: int) -> Lanes:
 
 
 @helper
-def _round_robin(n: int, turn: int, pair: int) -> tuple[np.uint64, np.uint64]:
-    """Two columns, such that over all turns each meets every other once."""
+def _round_robin(n: int, turn: int, pair: int) -> tuple[Any, Any]:
+    """Two columns, such that over all turns each meets every other once. Unsigned index faster."""
     circle = n - 1 + n % 2
     ahead, behind = turn + pair + 1, turn - pair - 1
     if 2 * pair + 1 == circle:  # With an even number, the last column meets the one left over.

@@ -27,5 +27,5 @@ class Kissme(Learner):
             for covariance in pairs.covariances(space.project(axes))
         )
         values, vectors = np.linalg.eigh(same - different)
-        kept = max(1, np.count_nonzero(values > 0))
+        kept = max(1, int(np.count_nonzero(values > 0)))
         return axes @ (vectors[:, -kept:] * np.sqrt(values[-kept:].clip(1e-6))).astype(axes.dtype)

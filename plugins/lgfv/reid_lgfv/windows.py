@@ -49,7 +49,7 @@ def _around(position: int, count: int) -> range:
 def _blocks(
     grid: Floats,
     posteriors: Floats,
-    prune: float,
+    prune: np.float32,
     means: Floats,
     inverse_sigmas: Floats,
     scales: Floats,
@@ -99,7 +99,7 @@ def _blocks(
                 total += abs(blocks[slot, d])
                 blocks[slot, d] = signed_root(blocks[slot, d])
             squares[windows[slot]] += total
-    return blocks, windows, starts, f32(1) / np.sqrt(squares + f32(1e-30))
+    return blocks, windows, starts, (f32(1) / np.sqrt(squares + f32(1e-30))).astype(f32)
 
 
 @kernel

@@ -5,6 +5,7 @@ import threading
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 from weakref import finalize
 
 import numpy as np
@@ -34,6 +35,7 @@ class Video:
         last, capture = max(by_frame), cv2.VideoCapture(str(path.resolve()))
         with task("Reading video", last) as advance:
             for number in range(1, last + 1):
+                frame: Any
                 found, frame = capture.read() if number in by_frame else (capture.grab(), None)
                 if not found:
                     raise InputError(

@@ -76,7 +76,8 @@ class Onnx:
         if self._batch:
             images = np.resize(images, (self._batch, *images.shape[1:]))
         ordered = images if self.channels == "rgb" else images[..., ::-1]
-        values = (ordered / np.float32(255) - np.float32(self.mean)) / np.float32(self.std)  # type: ignore[arg-type,unused-ignore]
+        mean, std = np.array([self.mean, self.std], np.float32)
+        values = (ordered / np.float32(255) - mean) / std
         values = values.transpose(0, 3, 1, 2) if self._planar else values
         feed = {self._input.name: np.ascontiguousarray(values, _TYPES[self._input.type])}
         return self._session.run(None, feed)[0][:count].reshape(count, -1)

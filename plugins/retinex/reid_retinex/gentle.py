@@ -67,7 +67,7 @@ def _quantiles(contrast: Floats) -> tuple[Real, Real]:
     for count in counts:
         low += total <= DARKEST * len(contrast)
         high += total <= BRIGHTEST * len(contrast)
-        total += count
+        total += int(count)
         if total > BRIGHTEST * len(contrast):
             break
     return f32(low / STEPS), f32(high / STEPS)

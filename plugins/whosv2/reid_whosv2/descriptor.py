@@ -39,7 +39,7 @@ class Whos:
         stripes = np.r_[8:128:16, 16:128:16].repeat(192)
         blocks = np.resize(np.arange(16, 120, 8).repeat(16), HOG_LENGTH)
         cells = np.resize(np.arange(16, 120, 16), LBP_LENGTH)
-        return np.concatenate([stripes, blocks, cells], dtype=np.float32) / HEIGHT
+        return (np.concatenate([stripes, blocks, cells]) / HEIGHT).astype(np.float32)
 
 
 @kernel

@@ -78,92 +78,81 @@ class Learner:
     ) -> Self:
         self.blocks_: list[dict[str, Any]] = []
         if self.tunes and people_seen_twice(labels) < FEW_PEOPLE:
-            return self._whiten(features, labels, "too few identities")
-        pairs = Pairs(labels)
-        reduced, axes = _reduced(features)
-        space = self._space(reduced)
-        variance = _variance(features)
+            self.whitening_axes_, self.shrinkage_ = learn_whitening(features, labels)
+            self.choices_: dict[str, Any] = {"rule": "whitened cosine (too few identities)"}
+            return self
+        pairs, problem = Pairs(labels), _Problem(features, self.exact)
         if self.reg is None:
             with task("Tuning"):
                 solve = partial(self.directions, dims=self.dims)
-                choice = choose(space, labels, unseen, solve, variance, self.unit)
-            if choice is None:
-                return self._whiten(features, labels, "cosine validated better")
-            self.choices_: dict[str, Any] = choice.summary()
+                choice = choose(problem.space, labels, unseen, solve, problem.variance, self.unit)
+            self.choices_ = choice.summary()
         else:
             choice = Choice(self.reg, float(self.unit or 0))
         self.unit_ = choice.unit
+        if choice.reg is None:
+            self._add(None, None, choice.weight)
+            return self
 
-        def learn(
-            space: Space, reduced: Floats, axes: Floats | None, reg: float, dims: int | None
-        ) -> Floats:
-            weights = self.directions(space, pairs, reg, dims)
-            weights = combine_rows(reduced, weights) if isinstance(space, Wide) else weights
-            return np.ascontiguousarray(weights if axes is None else axes @ weights, np.float32)
-
-        def add(part: Floats, columns: Indices | None, projection: Floats, share: float) -> None:
-            if self.tunes or self.stripes:
-                projection /= typical_length(_sample(part) @ projection)
-            gain = (share * choice.weight) ** 0.5
-            self.blocks_.append({"columns": columns, "projection": projection, "gain": gain})
-
-        stripes = _stripes(heights, self.stripes)
+        stripes, relative_reg = _stripes(heights, self.stripes), choice.reg / problem.variance
         whole = 1 / (1 + STRIPES_SHARE) if stripes else 1.0
-        add(features, None, learn(space, reduced, axes, choice.reg, self.dims), whole)
-        del space, reduced, axes
+        self._add(None, self._learn(problem, pairs, choice.reg, self.dims), whole * choice.weight)
         with task("Fitting stripes", len(stripes)) as advance:
             for columns in stripes:
+                del problem  # Two Gram matrices need not be in memory together.
                 stripe = map_rows(partial(np.take, indices=columns, axis=1), features)
-                reduced, axes = _reduced(stripe)
-                space = self._space(reduced)
-                reg, dims = (
-                    choice.reg * _variance(stripe) / variance,
-                    self.dims and -(-self.dims // 2),
-                )
-                add(
-                    stripe,
-                    columns,
-                    learn(space, reduced, axes, reg, dims),
-                    (1 - whole) / len(stripes),
-                )
+                problem, dims = _Problem(stripe, self.exact), self.dims and -(-self.dims // 2)
+                projection = self._learn(problem, pairs, relative_reg * problem.variance, dims)
+                self._add(columns, projection, (1 - whole) / len(stripes) * choice.weight)
                 advance(1)
         return self
 
     def transform(self, features: Floats) -> Floats:
         if not self.blocks_:
             axes, shrinkage = self.whitening_axes_, self.shrinkage_
-            return unit_rows(features - (features @ axes * shrinkage) @ axes.T)
+            whitened: Any = features - (features @ axes * shrinkage) @ axes.T
+            return unit_rows(whitened)
         embeddings = []
         for block in self.blocks_:
             part = features if block["columns"] is None else features.take(block["columns"], axis=1)
-            embeddings.append(shorten(part @ block["projection"], self.unit_) * block["gain"])
+            projected = part if block["projection"] is None else part @ block["projection"]
+            embeddings.append(shorten(projected, self.unit_) * block["gain"])
         return np.concatenate(embeddings, axis=1)
 
-    def _space(self, features: Floats) -> Space:
-        # With very many images, one pass for the covariances is cheaper than iterating.
-        return space_of(features, True if len(features) > MAX_GRAM else self.exact)
+    def _learn(self, problem: "_Problem", pairs: Pairs, reg: float, dims: int | None) -> Floats:
+        projection = problem.feature_weights(self.directions(problem.space, pairs, reg, dims))
+        if self.tunes or self.stripes:
+            projection /= typical_length(_sample(problem.features) @ projection)
+        return projection
 
-    def _whiten(self, features: Floats, labels: Labels, why: str) -> Self:
-        self.whitening_axes_, self.shrinkage_ = learn_whitening(features, labels)
-        self.choices_ = {"rule": f"whitened cosine ({why})"}
-        return self
+    def _add(self, columns: Indices | None, projection: Floats | None, weight: float) -> None:
+        self.blocks_.append({"columns": columns, "projection": projection, "gain": weight**0.5})
+
+
+class _Problem:
+    """Features as a `Space`. Those of very many images are first reduced by PCA."""
+
+    def __init__(self, features: Floats, exact: bool | None) -> None:
+        self.features = self._reduced = features
+        self.variance = float(_sample(features, 200).var(axis=0).sum()) or 1.0
+        self._axes: Floats | None = None
+        many = len(features) > MAX_GRAM
+        if many and features.shape[1] > PCA_WIDTH:
+            with task("Reducing features"):
+                self._axes = axes = principal_axes(_sample(features, PCA_IMAGES), PCA_WIDTH)[0]
+                self._reduced = map_rows(lambda rows: rows @ axes, features)
+        # With very many images, one pass for the covariances is cheaper than iterating.
+        self.space = space_of(self._reduced, True if many else exact)
+
+    def feature_weights(self, directions: Matrix) -> Floats:
+        if isinstance(self.space, Wide):
+            directions = combine_rows(self._reduced, directions)
+        weights = directions if self._axes is None else self._axes @ directions
+        return np.ascontiguousarray(weights, np.float32)
 
 
 def _sample(features: Floats, count: int = 500) -> Floats:
     return take_rows(features, np.sort(np.random.default_rng(0).permutation(len(features))[:count]))
-
-
-def _variance(features: Floats) -> float:
-    return float(_sample(features, 200).var(axis=0).sum()) or 1.0
-
-
-def _reduced(features: Floats) -> tuple[Floats, Floats | None]:
-    """The features to learn on and, if they had to be reduced, the axes that they are on."""
-    if len(features) <= MAX_GRAM or features.shape[1] <= PCA_WIDTH:
-        return features, None
-    with task("Reducing features"):
-        axes, _ = principal_axes(_sample(features, PCA_IMAGES), PCA_WIDTH)
-        return map_rows(lambda rows: rows @ axes, features), axes
 
 
 def _stripes(heights: Floats | None, count: int) -> list[Indices]:

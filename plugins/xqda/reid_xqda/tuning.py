@@ -32,7 +32,8 @@ Solve = Callable[[Space, Pairs, float], Matrix]
 
 @dataclass(frozen=True)
 class Choice:
-    reg: float
+    reg: float | None
+    """None if plain cosine validated better than any."""
     unit: float
     weight: float = 1.0
     """Makes distances roughly log-likelihood ratios, so that several metrics' can be summed."""
@@ -41,6 +42,8 @@ class Choice:
     def summary(self) -> dict[str, Any]:
         how = {"rule": "usual values (nobody to validate on)"}
         measured = {"validation_map": round(100 * self.score, 2)} if self.score else how
+        if self.reg is None:
+            return {"rule": "cosine (it validated better)", **measured}
         return {"reg": float(f"{self.reg:.3g}"), "unit": self.unit, **measured}
 
 
@@ -102,8 +105,7 @@ def choose(
     solve: Solve,
     variance: float,
     unit: float | None,
-) -> Choice | None:
-    """The best settings, or None if plain cosine beats them all."""
+) -> Choice:
     folds = list(_folds(space, labels, unseen))
     usual_unit = USUAL_UNIT if unit is None else float(unit)
     if not folds:
@@ -133,12 +135,16 @@ def choose(
             step += direction
     powers = UNITS if unit is None else (usual_unit,)
     power = max(powers, key=lambda p: score(step, p) + NOISE * (p == usual_unit))
-    if mean_precision([fold.cosine_distances() for fold in folds]) > score(step, power) + NOISE:
-        return None
-    weight = float(np.mean(list(map(Fold.evidence, folds, distances(step, power)))))
+
+    def weight(matrices: list[Matrix]) -> float:
+        return float(np.mean(list(map(Fold.evidence, folds, matrices))))
+
+    cosines = [fold.cosine_distances() for fold in folds]
+    if mean_precision(cosines) > score(step, power) + NOISE:
+        return Choice(None, 1.0, weight(cosines), mean_precision(cosines))
     # Like a prior, the best λ falls as one over the number of people, and a fold has only some.
     share = max(MIN_SHARE, folds[0].people / people_seen_twice(labels))
-    return Choice(reg(step) * share, power, weight, score(step, power))
+    return Choice(reg(step) * share, power, weight(distances(step, power)), score(step, power))
 
 
 def people_seen_twice(labels: Labels) -> int:
