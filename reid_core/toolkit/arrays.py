@@ -77,10 +77,10 @@ def map_rows(
 
 
 def column_blocks(matrix: NDArray[Any]) -> Iterator[tuple[slice, NDArray[Any]]]:
-    """Walk a matrix a few thousand columns at a time, with little of it in memory at once."""
+    """Copies of a few thousand columns at a time, with little of the rest in memory."""
     for columns in runs(matrix.shape[1], max(1, BLOCK_BYTES // (matrix.itemsize * len(matrix)))):
-        yield columns, matrix[:, columns]
-        release(matrix)
+        # Touching part of a mapped row maps all of it, so even a slice goes a few rows at a time.
+        yield columns, map_rows(np.copy, matrix[:, columns])
 
 
 def unit_rows(matrix: NDArray[np.float32], length: float = 1.0) -> NDArray[np.float32]:
