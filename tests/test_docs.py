@@ -38,7 +38,7 @@ def command_named(words):
 def workplace(tmp_path, monkeypatch):
     """The files that the manual supposes its reader to have."""
     monkeypatch.chdir(tmp_path)
-    write_demo(tmp_path / "crops", 24, images=1)
+    write_demo(tmp_path / "crops", 24)
     write_demo(tmp_path / "enrolled", 3, seed=1)
     (tmp_path / "enrolled/p1-0001").rename("enrolled/alice")
     cv2.imwrite("visitor.jpg", demo_images(1)[0])

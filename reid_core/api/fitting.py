@@ -14,7 +14,7 @@ from reid_core.data.dataset import Dataset, Indices, Sample
 from reid_core.data.trials import hold_out, rows_where, training_rows
 from reid_core.errors import InputError, some_of
 from reid_core.pipeline.budget import check_budget
-from reid_core.pipeline.calibration import MIN_PEOPLE, Calibration
+from reid_core.pipeline.calibration import MIN_IMAGES, MIN_PEOPLE, Calibration
 from reid_core.pipeline.extractor import Extractor
 from reid_core.pipeline.fitting import Pipeline, hold_shared
 from reid_core.pipeline.screening import screen
@@ -103,11 +103,12 @@ def _strangers(samples: Sequence[Sample], rows: Indices, seed: int) -> Indices:
     identities = Labels.of([samples[row] for row in rows]).identities
     rng = np.random.default_rng([seed, 3])
     held = hold_out(identities, CALIBRATION_SHARE, CALIBRATION_PEOPLE, rng)
-    if len(np.unique(identities[held])) >= MIN_PEOPLE:
+    if len(np.unique(identities[held])) >= MIN_PEOPLE and len(held) >= MIN_IMAGES:
         return rows[held]
     log.warning(
         "The model is not calibrated, so searches will rank without naming anyone. That takes "
-        "%d identities with two or more images each.",
+        "%d identities with two or more images each, and about %d images in all.",
         MIN_PEOPLE / CALIBRATION_SHARE,
+        MIN_IMAGES / CALIBRATION_SHARE,
     )
     return rows[:0]

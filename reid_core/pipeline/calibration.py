@@ -20,7 +20,8 @@ from reid_core.pipeline.fitting import Fitted
 from reid_core.toolkit.distances import rough_distances
 from reid_core.toolkit.parallel import parallel_map, runs
 
-MIN_PEOPLE = 5
+MIN_PEOPLE, MIN_IMAGES = 5, 20
+"""Fewer images could not vouch for the default false match rate."""
 MAX_EACH = 20
 COPY = 1e-3
 """An image this much nearer than the same person's usually are is the very same image."""

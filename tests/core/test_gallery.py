@@ -125,6 +125,14 @@ def test_an_uncalibrated_model_ranks_without_naming(site, tmp_path, reid):
     assert "not calibrated" in run.err
 
 
+@pytest.mark.parametrize(("people", "calibrated"), [(24, False), (40, True)])
+def test_the_default_rate_works_with_any_model(tmp_path, people, calibrated):
+    model = reid_core.fit(f"demo(identities={people}, cameras=2, images=1)", "whosv2")
+    gallery = Gallery(tmp_path / "g.db", model)
+    gallery.add(SMALL_DEMO)
+    assert (gallery.search(SMALL_DEMO)[0].threshold is not None) == calibrated
+
+
 def test_the_false_match_rate_holds_at_any_gallery_size(tmp_path):
     samples = Demo(identities=900, cameras=2, images=1).generate().samples
     model = reid_core.fit(Dataset(samples[:1200]), "whosv2", "xqda(reg=1e-3)", cache=False)
