@@ -30,10 +30,10 @@ def embeddings(count: int, people: int, width: int, noise: float = 1.3) -> tuple
     return vectors, labels
 
 
-def folder(root: Path, people: int, each: int = 1, size: tuple[int, int] = (128, 64)) -> Path:
-    """JPEG files with Market-style names: `each` of every person, from each of two cameras."""
+def folder(root: Path, people: int, size: tuple[int, int] = (128, 64)) -> Path:
+    """JPEG files with Market-style names: one of every person from each of two cameras."""
     root.mkdir()
-    for sample in Demo(people, cameras=2, images=each).generate().samples:
+    for sample in Demo(people, cameras=2, images=1).generate().samples:
         picture = Image.fromarray(sample.pixels()).resize(size[::-1])
         picture.save(root / f"{Path(sample.path).name}.jpg")
     return root

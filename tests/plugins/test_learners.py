@@ -42,7 +42,7 @@ def task(rng):
 
 def test_kissme_is_the_difference_of_inverse_covariances(rng):
     identities, cameras = np.repeat(np.arange(20), 2), np.arange(40) % 2
-    features = people(rng, identities, 5) * np.float32([1, 1, 1, 1, 1])
+    features = people(rng, identities, 5)
     features[:, 4] = rng.normal(size=40)
     steps = {True: [], False: []}
     for i, j in combinations(range(40), 2):
