@@ -5,8 +5,10 @@ from functools import cache
 from timeit import repeat
 
 import torch
+from torch import nn
 
 from reid_core.toolkit.parallel import jobs
+from reid_ide.winograd import use_winograd
 
 
 def device() -> torch.device:
@@ -15,6 +17,13 @@ def device() -> torch.device:
     if torch.cuda.is_available():
         return torch.device("cuda")
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
+
+
+def place(network: nn.Module, where: torch.device) -> None:
+    """Move a network to a device, in the form that is fastest there."""
+    network.to(where, memory_format=torch.channels_last)  # type: ignore[call-overload,unused-ignore]
+    if where.type == "cpu" and not pays_for_bfloat16("cpu"):  # It needs float32's precision.
+        use_winograd(network)
 
 
 def fast_precision(where: torch.device) -> AbstractContextManager[object]:

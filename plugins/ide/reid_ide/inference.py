@@ -13,7 +13,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from reid_core.contracts import Floats, Images
 from reid_core.toolkit.parallel import runs
-from reid_ide.hardware import device, fast_precision, pays_for_bfloat16
+from reid_ide.hardware import device, fast_precision, pays_for_bfloat16, place
 
 Weights = dict[str, NDArray[Any]]
 
@@ -30,7 +30,8 @@ class Embedder:
         network.eval().requires_grad_(False)
         for resnet in (m for m in network.modules() if isinstance(m, timm.models.ResNet)):
             _fold_normalisations(resnet)
-        self._network = network.to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload,unused-ignore]
+        self._network = network
+        place(network, device())
         if pays_for_bfloat16(device().type):  # Else autocast would convert them on every call.
             for layer in (m for m in network.modules() if isinstance(m, nn.Conv2d)):
                 layer.bfloat16()
@@ -38,7 +39,7 @@ class Embedder:
     def __call__(self, images: Images) -> Floats:
         where = device()
         # On a processor, a few at a time stay in its cache.
-        pieces = runs(len(images), 16 if where.type == "cpu" else 256)
+        pieces = runs(len(images), 32 if where.type == "cpu" else 256)
         with torch.inference_mode(), fast_precision(where):
             batches = (torch.tensor(images[piece], device=where) for piece in pieces)
             return np.concatenate([self._network(batch).float().cpu().numpy() for batch in batches])

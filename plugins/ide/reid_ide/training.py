@@ -14,7 +14,7 @@ from reid_core.contracts import Images, Training
 from reid_core.data.dataset import Indices
 from reid_core.toolkit.arrays import gather, take_rows
 from reid_core.toolkit.progress import task
-from reid_ide.hardware import device, fast_precision
+from reid_ide.hardware import device, fast_precision, place
 from reid_ide.networks import Network
 
 if TYPE_CHECKING:
@@ -40,7 +40,7 @@ class Trainer:
         for weights in self.classifiers.parameters():
             nn.init.normal_(weights, std=0.001)
         self.whole = nn.ModuleDict({"network": network, "classifiers": self.classifiers})
-        self.whole.to(self.where, memory_format=torch.channels_last).train()  # type: ignore[call-overload,unused-ignore]
+        place(self.whole.train(), self.where)
         self.optimiser = torch.optim.AdamW(self.whole.parameters(), weight_decay=DECAY, fused=True)
 
     def step(
