@@ -1,143 +1,165 @@
 """Flatten Gaussians into vectors through a matrix logarithm, eight at a time.
 
-A Gaussian stands for the matrix P = [[Σ + μμᵀ, μ], [μᵀ, 1]]. P is too ill-conditioned for float32,
-but its factor F = [[L, μ], [0, 1]], with Σ = LLᵀ, is not. Rotating F's columns until they are
-orthogonal (one-sided Jacobi) leaves P = FFᵀ unchanged, and turns each column into an eigenvector
-of P whose squared length is the eigenvalue.
-"""
+A Gaussian stands for P = [[1, μᵀ], [μ, Σ + μμᵀ]], and log P is found without any eigenvectors:
 
-from typing import Any
+1. Reflections make [[1, μᵀ], [μ, Σ]] tridiagonal. The first turns μ onto an axis, so they do the
+   same to P, in which μμᵀ becomes one entry. Keeping that entry apart keeps float32 accurate.
+2. Up to a constant, log x is a sum of fractions wⱼ / (x + sⱼ), and tridiagonals are quick to invert.
+3. The reflections are undone.
+
+Only the upper triangles of symmetric matrices are read or written.
+"""
 
 import numpy as np
 
+from reid_core.contracts import Floats
 from reid_core.toolkit.jit import helper
-from reid_gog.lanes import LANES, Lanes, any_above, as_lanes, copysign, fill, log, maximum, sqrt
+from reid_gog.lanes import LANES, Lanes, as_lanes, copysign, fill, maximum, sqrt
 
 OFF_DIAGONAL = 1.4142  # The authors' rounding of √2.
-MAX_SWEEPS = 16
-# Convergence is quadratic: a sweep that meets no larger cosine than this is the last one needed.
-SETTLED_COSINE = 0.01
+TERMS, CONDITION = 20, 1e10
+"""This many fractions give log x to 2e-5, for x from 1 / CONDITION to 1."""
+
+
+def _fit_fractions() -> tuple[Floats, Floats]:
+    values = np.geomspace(1 / CONDITION, 1, 200)
+    shifts = np.geomspace(1 / (8 * CONDITION), 8, TERMS)
+    terms = np.column_stack([shifts / (values[:, None] + shifts), np.ones(len(values))])
+    weights = np.linalg.lstsq(terms, np.log(values), rcond=None)[0][:-1] * shifts
+    return shifts.astype(np.float32), weights.astype(np.float32)
+
+
+_SHIFTS, _WEIGHTS = _fit_fractions()
+_BESIDE, _GAINS, _PRODUCT = range(3)
+
+Workspace = tuple[Lanes, Lanes, Lanes, Lanes]
 
 
 @helper
-def workspace(size: int) -> tuple[Lanes, Lanes]:
+def workspace(size: int) -> Workspace:
     """Scratch space for `flatten`, for Gaussians of this many dimensions."""
     return (
         as_lanes(np.empty((size + 1, size + 1, LANES), np.float32)),
+        as_lanes(np.empty((size + 1, size + 1, LANES), np.float32)),
         as_lanes(np.empty((3, size + 1, LANES), np.float32)),
+        as_lanes(np.empty((size + 1, 2, TERMS, LANES), np.float32)),
     )
 
 
 @helper
 def flatten(
-    size: int,
-    mean: Lanes,
-    covariance: Lanes,
-    min_trace: float,
-    work: tuple[Lanes, Lanes],
-    out: Lanes,
+    size: int, mean: Lanes, covariance: Lanes, min_trace: float, work: Workspace, out: Lanes
 ) -> None:
-    """Write log P's upper triangle, row by row. Only the covariance's upper triangle is read."""
-    columns, scratch = work
-    _factor(size, mean, covariance, min_trace, columns)
-    _orthogonalise(size + 1, columns, scratch)
-    _logarithm(size + 1, columns, scratch, out)
-
-
-@helper
-def _factor(size: int, mean: Lanes, covariance: Lanes, min_trace: float, columns: Lanes) -> None:
-    trace = fill(0)
+    """Write log P's upper triangle row by row, with P scaled to determinant one and its 1 last."""
+    matrix, logarithm, vectors, factors = work
+    n, trace = size + 1, fill(0)
     for i in range(size):
         trace += covariance[i, i]
     ridge = maximum(trace, min_trace) * 0.001
-    for j in range(size):
-        pivot = covariance[j, j] + ridge
-        for k in range(j):
-            pivot -= columns[k, j] * columns[k, j]
-            columns[j, k] = fill(0)
-        columns[j, j] = sqrt(maximum(pivot, ridge))
-        inverse = 1 / columns[j, j]
-        for i in range(j + 1, size):
-            entry = covariance[j, i]
-            for k in range(j):
-                entry -= columns[k, i] * columns[k, j]
-            columns[j, i] = entry * inverse
-        columns[j, size] = fill(0)
-        columns[size, j] = mean[j]
-    columns[size, size] = fill(1)
+    matrix[0, 0] = fill(1)
+    for i in range(size):
+        matrix[0, i + 1] = mean[i]
+        for j in range(i, size):
+            matrix[i + 1, j + 1] = covariance[i, j]
+        matrix[i + 1, i + 1] += ridge
 
+    _tridiagonalise(n, matrix, vectors)
+    _sum_fractions(n, matrix, vectors, trace, factors, logarithm)
+    for step in range(n - 2):
+        _reflect(n, matrix, n - 3 - step, vectors, logarithm, 0)
 
-@helper
-def _dot(n: int, columns: Lanes, p: int, q: int) -> Lanes:
-    even = odd = fill(0)  # Two sums halve the chain of dependent additions.
-    for k in range(n // 2):
-        even += columns[p, 2 * k] * columns[q, 2 * k]
-        odd += columns[p, 2 * k + 1] * columns[q, 2 * k + 1]
-    if n % 2:
-        even += columns[p, n - 1] * columns[q, n - 1]
-    return even + odd
-
-
-@helper
-def _round_robin(n: int, turn: int, pair: int) -> tuple[Any, Any]:
-    """Two columns, such that over all turns each meets every other once. Unsigned index faster."""
-    circle = n - 1 + n % 2
-    ahead, behind = turn + pair + 1, turn - pair - 1
-    if 2 * pair + 1 == circle:  # With an even number, the last column meets the one left over.
-        return np.uint64(turn), np.uint64(circle)
-    return np.uint64(ahead - circle * (ahead >= circle)), np.uint64(behind + circle * (behind < 0))
-
-
-@helper
-def _orthogonalise(n: int, columns: Lanes, scratch: Lanes) -> None:
-    lengths, cosines, sines = 0, 1, 2
-    for _ in range(MAX_SWEEPS):
-        for p in range(n):
-            scratch[lengths, p] = _dot(n, columns, p, p)
-        unsettled = False
-        # The pairs of one round share no column, so their slow square roots can overlap.
-        for turn in range(n - 1 + n % 2):
-            for pair in range(n // 2):
-                p, q = _round_robin(n, turn, pair)
-                scratch[sines, pair] = _dot(n, columns, p, q)
-            for pair in range(n // 2):
-                p, q = _round_robin(n, turn, pair)
-                a, b, dot = scratch[lengths, p], scratch[lengths, q], scratch[sines, pair]
-                unsettled |= any_above(dot * dot, a * b * SETTLED_COSINE**2)
-                gap = (b - a) * 0.5
-                tangent = dot / (gap + copysign(sqrt(gap * gap + dot * dot + 1e-36), gap))
-                scratch[cosines, pair] = cosine = 1 / sqrt(tangent * tangent + 1)
-                scratch[sines, pair] = cosine * tangent
-                scratch[lengths, p] = a - tangent * dot
-                scratch[lengths, q] = b + tangent * dot
-            for pair in range(n // 2):
-                p, q = _round_robin(n, turn, pair)
-                cosine, sine = scratch[cosines, pair], scratch[sines, pair]
-                for k in range(n):
-                    x, y = columns[p, k], columns[q, k]
-                    columns[p, k] = cosine * x - sine * y
-                    columns[q, k] = sine * x + cosine * y
-        if not unsettled:
-            break
-
-
-@helper
-def _logarithm(n: int, columns: Lanes, scratch: Lanes, out: Lanes) -> None:
-    eigenvalues, weights, row = 0, 1, 2
-    total = fill(0)
-    for p in range(n):
-        scratch[eigenvalues, p] = _dot(n, columns, p, p)
-        scratch[weights, p] = log(scratch[eigenvalues, p])
-        total += scratch[weights, p]
-    for p in range(n):  # Centring the logarithms scales P to determinant one.
-        scratch[weights, p] = (scratch[weights, p] - total / n) / scratch[eigenvalues, p]
-    position = 0
+    centre = fill(0)
     for i in range(n):
-        for p in range(n):
-            scratch[row, p] = scratch[weights, p] * columns[p, i]
+        centre += logarithm[i, i]
+    centre *= 1 / n
+    position = 0
+    for i in range(1, n):
+        out[position] = logarithm[i, i] - centre
+        for j in range(i + 1, n):
+            out[position + j - i] = logarithm[i, j] * OFF_DIAGONAL
+        out[position + n - i] = logarithm[0, i] * OFF_DIAGONAL
+        position += n - i + 1
+    out[position] = logarithm[0, 0] - centre
+
+
+@helper
+def _tridiagonalise(n: int, matrix: Lanes, vectors: Lanes) -> None:
+    """Householder's method. Past the diagonal, row k is left holding the kth mirror's normal."""
+    for k in range(n - 2):
+        head = matrix[k, k + 1] + copysign(1e-12, matrix[k, k + 1])  # Zeros need a mirror too.
+        squares = head * head
+        for j in range(k + 2, n):
+            squares += matrix[k, j] * matrix[k, j]
+        length = copysign(sqrt(squares), head)
+        matrix[k, k + 1] = head + length
+        vectors[_BESIDE, k], vectors[_GAINS, k] = 0 - length, 1 / (squares + head * length)
+        _reflect(n, matrix, k, vectors, matrix, k + 1)
+    vectors[_BESIDE, n - 2] = matrix[n - 2, n - 1]
+
+
+@helper
+def _reflect(n: int, normals: Lanes, k: int, vectors: Lanes, target: Lanes, top: int) -> None:
+    """From row `top` down, replace the target A by HAH, where H = I − gain·uuᵀ is the kth mirror."""
+    gain = vectors[_GAINS, k]
+    for i in range(top, k + 1):
+        along = fill(0)
+        for j in range(k + 1, n):
+            along += target[i, j] * normals[k, j]
+        along *= gain
+        for j in range(k + 1, n):
+            target[i, j] -= along * normals[k, j]
+    overlap = fill(0)
+    for i in range(k + 1, n):
+        above = beside = fill(0)
+        for j in range(k + 1, i):
+            above += target[j, i] * normals[k, j]
         for j in range(i, n):
-            entry = fill(0)
-            for p in range(n):
-                entry += scratch[row, p] * columns[p, j]
-            out[position] = entry if i == j else entry * OFF_DIAGONAL
-            position += 1
+            beside += target[i, j] * normals[k, j]
+        vectors[_PRODUCT, i] = product = (above + beside) * gain
+        overlap += product * normals[k, i]
+    overlap *= gain * 0.5
+    for i in range(k + 1, n):
+        vectors[_PRODUCT, i] -= overlap * normals[k, i]
+    for i in range(k + 1, n):
+        normal, product = normals[k, i], vectors[_PRODUCT, i]
+        for j in range(i, n):
+            target[i, j] = target[i, j] - normal * vectors[_PRODUCT, j] - product * normals[k, j]
+
+
+@helper
+def _sum_fractions(
+    n: int, matrix: Lanes, vectors: Lanes, trace: Lanes, factors: Lanes, out: Lanes
+) -> None:
+    """Σ wⱼ(P + sⱼI)⁻¹ for tridiagonal P, from the LDLᵀ factors of every term side by side."""
+    steps, entries = 0, 1
+    mean_square = vectors[_BESIDE, 0] * vectors[_BESIDE, 0]
+    scale = 1 + mean_square + trace  # No eigenvalue is larger.
+    for term in range(TERMS):
+        shift = scale * _SHIFTS[term]
+        factors[0, entries, term] = 1 / (1 + shift)
+    for i in range(1, n):
+        beside, diagonal = vectors[_BESIDE, i - 1], matrix[i, i]
+        for term in range(TERMS):
+            shift, inverse = scale * _SHIFTS[term], factors[i - 1, entries, term]
+            factors[i - 1, steps, term] = step = 0 - beside * inverse
+            # In row 1, ‖μ‖² is both added and nearly all taken away, so that is done on paper.
+            rest = mean_square * shift * inverse if i == 1 else beside * step
+            factors[i, entries, term] = 1 / (diagonal + shift + rest)
+    for up in range(n):
+        i = n - 1 - up
+        # Each entry of an inverse is a multiple of the one below, so the rows overwrite each other.
+        for j in range(i + 1, n):
+            total = fill(0)
+            for term in range(TERMS):
+                entry = factors[j, entries, term] * factors[i, steps, term] + 1e-20  # No denormals.
+                factors[j, entries, term] = entry
+                total += entry
+            out[i, j] = total
+        total = fill(0)
+        for term in range(TERMS):
+            entry = factors[i, entries, term] * (scale * _WEIGHTS[term])
+            if up:
+                entry += factors[i, steps, term] * factors[i + 1, entries, term]
+            factors[i, entries, term] = entry
+            total += entry
+        out[i, i] = total

@@ -96,17 +96,5 @@ _define_operator("truediv", "fdiv")
 
 fill, _ = _lanewise(lambda builder, a: a)
 sqrt, _ = _lanewise(_llvm("sqrt"))
-log, _ = _lanewise(_llvm("log"))
 _, copysign = _lanewise(_llvm("copysign"))
 _, maximum = _lanewise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
-
-
-@intrinsic
-def any_above(_: Any, lanes: Any, limit: Any) -> Any:
-    """Whether any lane of the first argument exceeds the same lane of the second."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        bits = builder.bitcast(builder.fcmp_ordered(">", *arguments), ir.IntType(LANES))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
-
-    return types.boolean(lanes, limit), generate
