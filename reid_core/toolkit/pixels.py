@@ -1,9 +1,10 @@
-"""Per-pixel formulas that several descriptors share, for use inside kernels.
+"""Formulas on single numbers that several methods share, for use inside kernels.
 
 They are branch-free float32 arithmetic, so that a loop over pixels vectorises.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -16,25 +17,48 @@ Real = Any
 Byte = Any
 
 
-def _fit_arctangent() -> tuple[np.float32, ...]:
-    """Coefficients of p, highest first, where z·p(z²) is atan(z) in quarter turns on [0, 1]."""
-    fit = np.polynomial.Chebyshev.interpolate(
-        lambda square: np.arctan(np.sqrt(square)) / np.sqrt(square) * 2 / np.pi, 8, domain=[0, 1]
-    )
+def _polynomial(function: Callable[[Any], Any], degree: int) -> tuple[np.float32, ...]:
+    """The coefficients, highest first, of a polynomial that follows a function from 0 to 1."""
+    fit = np.polynomial.Chebyshev.interpolate(function, degree, domain=[0, 1])
     return tuple(f32(c) for c in fit.convert(kind=np.polynomial.Polynomial).coef[::-1])
 
 
-_ARCTANGENT = _fit_arctangent()
+# z·p(z²) is atan(z) in quarter turns.
+_ARCTANGENT = _polynomial(lambda square: np.arctan(square**0.5) / square**0.5 * 2 / np.pi, 8)
+_POWER_OF_TWO, _LOG_OF_ONE_PLUS = _polynomial(np.exp2, 5), _polynomial(np.log1p, 6)
+
+
+@helper
+def _evaluate(coefficients: tuple[np.float32, ...], x: Real) -> Real:
+    total = f32(0)
+    for coefficient in coefficients:
+        total = total * x + coefficient
+    return total
+
+
+@helper
+def exp(value: Real) -> Real:
+    """Within a relative 1e-5, from −80 to 80."""
+    power = value * f32(1 / math.log(2))
+    whole = np.floor(power)
+    two_to_the_whole = np.int32((np.int32(whole) + 127) << 23).view(f32)
+    return two_to_the_whole * _evaluate(_POWER_OF_TWO, power - whole)
+
+
+@helper
+def log(value: Real) -> Real:
+    """Within 1e-5, for a positive value."""
+    bits = f32(value).view(np.int32)
+    exponent, fraction = np.int32((bits >> 23) - 127), np.int32(bits & 0x7FFFFF)
+    rest = _evaluate(_LOG_OF_ONE_PLUS, f32(fraction) * f32(0.5**23))
+    return f32(exponent) * f32(math.log(2)) + rest
 
 
 @helper
 def quarter_turns(y: Real, x: Real) -> Real:
     """atan2(y, x) in units of π/2, from −2 to 2."""
     z = min(abs(x), abs(y)) / max(abs(x), abs(y), f32(1e-30))
-    angle = f32(0)
-    for coefficient in _ARCTANGENT:
-        angle = angle * (z * z) + coefficient
-    angle *= z
+    angle = z * _evaluate(_ARCTANGENT, z * z)
     angle = f32(1) - angle if abs(y) > abs(x) else angle
     angle = f32(2) - angle if x < 0 else angle
     return -angle if y < 0 else angle
@@ -86,11 +110,11 @@ def _lab_curve(t: Real) -> Real:
 
 
 @helper
-def scale_to_unit(vector: Real) -> None:
-    """L2-normalise in place. Zeros stay zeros."""
+def scale_to_unit(vector: Real, length: float = 1.0) -> None:
+    """Give a vector this length, in place. Zeros stay zeros."""
     total = f32(0)
     for i in range(len(vector)):
         total += vector[i] * vector[i]
-    scale = f32(1) / math.sqrt(total) if total > 0 else f32(0)
+    scale = f32(length) / math.sqrt(total) if total > 0 else f32(0)
     for i in range(len(vector)):
         vector[i] *= scale

@@ -8,12 +8,14 @@ import numpy as np
 from numpy import float32 as f32
 
 from reid_core.contracts import Floats
-from reid_core.toolkit.jit import kernel
+from reid_core.toolkit.distances import squared_norms
+from reid_core.toolkit.jit import helper, kernel
 from reid_core.toolkit.parallel import parallel_map, runs
+from reid_core.toolkit.pixels import Real, exp
 
-MAX_ITERATIONS = 30
-SETTLED = 1e-3
-"""EM stops when the means move less than this share of the data's variance."""
+ROUGH_STEPS, FINE_STEPS = 20, 4
+"""EM's early steps move far, so a fresh sample of the points is enough to steer each."""
+SAMPLE_PER_COMPONENT, MIN_SAMPLE = 40, 4_096
 NEGLIGIBLE = 40.0
 """A posterior this many e-folds below the largest is zero. Tiny floats slow products down."""
 
@@ -33,19 +35,13 @@ class Mixture:
 
     def powers(self, points: Floats) -> Floats:
         """(x, x², 1) for each point. x is measured from `centre`, which keeps float32 accurate."""
-        depth = points.shape[-1]
-        powers = np.empty((*points.shape[:-1], 2 * depth + 1), f32)
-        np.subtract(points, self.centre, out=powers[..., :depth])
-        np.square(powers[..., :depth], out=powers[..., depth:-1])
-        powers[..., -1] = 1
-        return powers
+        flat = np.require(points.reshape(-1, points.shape[-1]), f32, ["C", "W"])
+        return _powers(flat, self.centre).reshape(*points.shape[:-1], -1)
 
     def posteriors(self, powers: Floats) -> Floats:
         """Each component's share of each point."""
         scores = powers.reshape(-1, powers.shape[-1]) @ self._coefficients
-        _shift(scores)
-        np.exp(scores, out=scores)
-        _normalise(scores)
+        _softmax(scores)
         return scores.reshape(*powers.shape[:-1], -1)
 
     @cached_property
@@ -57,26 +53,43 @@ class Mixture:
 
 
 @kernel
-def _shift(scores: Floats) -> None:
-    for i in range(len(scores)):
-        best = scores[i, 0]
-        for k in range(scores.shape[1]):
-            best = scores[i, k] if scores[i, k] > best else best
-        for k in range(scores.shape[1]):
-            scores[i, k] = max(scores[i, k] - best, f32(-NEGLIGIBLE - 1))
+def _powers(points: Floats, centre: Floats) -> Floats:
+    count, depth = points.shape
+    powers = np.empty((count, 2 * depth + 1), f32)
+    for i in range(count):
+        for d in range(depth):
+            powers[i, d] = offset = points[i, d] - centre[d]
+            powers[i, np.uint64(depth + d)] = offset * offset
+        powers[i, -1] = 1
+    return powers
 
 
 @kernel
-def _normalise(shares: Floats) -> None:
-    for i in range(len(shares)):
-        total = f32(0)
-        for k in range(shares.shape[1]):
-            total += shares[i, k]
+def _softmax(scores: Floats) -> None:
+    for i in range(len(scores)):
+        row = scores[i]
+        best, total = _largest(row), f32(0)
+        for k in range(len(row)):
+            gap = row[k] - best
+            row[k] = share = exp(max(gap, f32(-NEGLIGIBLE))) * f32(gap > f32(-NEGLIGIBLE))
+            total += share
         scale = f32(1) / total
-        for k in range(shares.shape[1]):
-            shares[i, k] = (
-                shares[i, k] * scale if shares[i, k] > f32(np.exp(-NEGLIGIBLE)) else f32(0)
-            )
+        for k in range(len(row)):
+            row[k] *= scale
+
+
+@helper
+def _largest(values: Floats) -> Real:
+    """Compared as integers, which vectorises. Flipping a negative float's bits puts it in order."""
+    best = np.int32(-(2**31))
+    for k in range(len(values)):
+        best = max(best, _flip(f32(values[k]).view(np.int32)))
+    return np.int32(_flip(best)).view(f32)
+
+
+@helper
+def _flip(bits: np.int32) -> np.int32:
+    return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
 def fit_mixture(points: Floats, k: int, floor: float, rng: np.random.Generator) -> Mixture:
@@ -84,9 +97,15 @@ def fit_mixture(points: Floats, k: int, floor: float, rng: np.random.Generator) 
     depth = points.shape[1]
     variance = float(points.var(axis=0, dtype=np.float64).mean()) or 1.0
     spread = np.full((k, depth), (floor + 0.1) * variance, f32)
-    mixture = Mixture(np.full(k, 1 / k, f32), _spread_out(points, k, rng), spread)
-    batches = [points[run] for run in runs(len(points), 2048)]
-    for _ in range(MAX_ITERATIONS):
+    count = min(len(points), max(MIN_SAMPLE, SAMPLE_PER_COMPONENT * k))
+
+    def sample() -> Floats:
+        return points[rng.choice(len(points), count, replace=False)]
+
+    mixture = Mixture(np.full(k, 1 / k, f32), _spread_out(sample(), k, rng), spread)
+    for step in range(ROUGH_STEPS + FINE_STEPS):
+        used = sample() if step < ROUGH_STEPS else points
+        batches = [used[run] for run in runs(len(used), 1024)]
         sums: Any = sum(parallel_map(partial(_statistics, mixture), batches))
         counts = sums[:, -1:]
         alive = counts > 1e-3  # An empty component stays where it was.
@@ -94,11 +113,8 @@ def fit_mixture(points: Floats, k: int, floor: float, rng: np.random.Generator) 
         means = np.where(alive, first + mixture.centre, mixture.means)
         variances = np.maximum(second - first**2, 0) + floor * variance
         weights = (counts[:, 0] + 1) / (counts + 1).sum()
-        movement = weights @ ((means - mixture.means) ** 2).mean(axis=1)
         variances = np.where(alive, variances, mixture.variances)
         mixture = Mixture(weights.astype(f32), means.astype(f32), variances.astype(f32))
-        if movement < SETTLED**2 * variance:
-            break
     return mixture
 
 
@@ -108,10 +124,13 @@ def _statistics(mixture: Mixture, points: Floats) -> np.ndarray:
 
 
 def _spread_out(points: Floats, k: int, rng: np.random.Generator) -> Floats:
-    """k-means++ seeds, from a sample of the points."""
-    sample = points[rng.integers(len(points), size=40 * k)]
-    seeds, nearest = [sample[0]], np.full(len(sample), np.inf)
+    """k-means++ seeds."""
+    centred = points - points.mean(axis=0)
+    norms = squared_norms(centred)
+    seeds, nearest = [0], np.full(len(points), np.inf)
     while len(seeds) < k:
-        nearest = np.minimum(nearest, ((sample - seeds[-1]) ** 2).sum(axis=1) + 1e-30)
-        seeds.append(sample[rng.choice(len(sample), p=nearest / nearest.sum())])
-    return np.array(seeds)
+        squares = norms + norms[seeds[-1]] - 2 * (centred @ centred[seeds[-1]])
+        nearest = np.minimum(nearest, squares.clip(1e-30))
+        totals = nearest.cumsum()
+        seeds.append(int(totals.searchsorted(rng.random() * totals[-1])))
+    return points[seeds]

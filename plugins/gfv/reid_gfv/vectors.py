@@ -84,6 +84,4 @@ def _finish(
                 for d in range(depth):
                     u[d] = signed_root(u[d])
                     v[d] = signed_root(v[d])
-        vector = out[n, stripe].reshape(-1)
-        scale_to_unit(vector)
-        vector *= f32(out.shape[1] ** -0.5)
+        scale_to_unit(out[n, stripe].reshape(-1), out.shape[1] ** -0.5)

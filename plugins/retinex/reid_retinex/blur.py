@@ -5,8 +5,10 @@ from numpy import float32 as f32
 
 from reid_core.contracts import Floats
 from reid_core.toolkit.jit import helper, kernel
+from reid_core.toolkit.pixels import Real
 
 SIGMAS = (5.0, 20.0)
+Weights = tuple[Real, Real, Real]
 
 
 @kernel
@@ -14,36 +16,40 @@ def blur(planes: Floats, sigma: float, lag: int) -> Floats:
     """Blur each plane along both axes, and shift it `lag` pixels down and to the right."""
     q = 0.98711 * sigma - 0.96330
     b = 1.57825 + 2.44413 * q + 1.4281 * q**2 + 0.422205 * q**3
-    feedback = (
-        (2.44413 * q + 2.85619 * q**2 + 1.26661 * q**3) / b,
-        -(1.4281 * q**2 + 1.26661 * q**3) / b,
-        0.422205 * q**3 / b,
-    )
-    blurred = np.empty_like(planes)
+    a1 = (2.44413 * q + 2.85619 * q**2 + 1.26661 * q**3) / b
+    a2, a3 = -(1.4281 * q**2 + 1.26661 * q**3) / b, 0.422205 * q**3 / b
+    weights = f32(1 - a1 - a2 - a3), f32(-a2 - a3), f32(-a3)
+    _, height, width = planes.shape
+    blurred, across = np.empty_like(planes), np.empty((width, height), f32)
     for index in range(len(planes)):
-        across = _down_the_rows(planes[index].T, feedback, lag)
-        blurred[index] = _down_the_rows(across.T, feedback, lag)
+        _blur_rows(planes[index], weights, lag, across)
+        _blur_rows(across, weights, lag, blurred[index])
     return blurred
 
 
 @helper
-def _down_the_rows(plane: Floats, feedback: tuple[float, float, float], lag: int) -> Floats:
-    a1, a2, a3 = feedback
-    gain = 1 - a1 - a2 - a3
+def _blur_rows(plane: Floats, weights: Weights, lag: int, out: Floats) -> None:
+    """The result is transposed, so that all rows advance together, and a second call undoes it."""
     rows, columns = plane.shape
-    # Three rows of padding start each pass. In float32 the feedback would amplify rounding.
-    u, v = np.empty((rows + 3, columns)), np.empty((rows + 3, columns))
-    for y in range(rows + 3):
-        for x in range(columns):
-            u[y, x] = plane[max(y - 3, 0), x]
-    for y in range(rows):
-        for x in range(columns):
-            u[y + 3, x] = gain * u[y + 3, x] + a1 * u[y + 2, x] + a2 * u[y + 1, x] + a3 * u[y, x]
-    for y in range(rows, rows + 3):
-        for x in range(columns):
-            v[y, x] = u[rows + 2, x]
-    for y in range(rows - 1, -1, -1):
-        source, out, one, two, three = u[y + 3 - lag], v[y], v[y + 1], v[y + 2], v[y + 3]
-        for x in range(columns):
-            out[x] = gain * source[x] + a1 * one[x] + a2 * two[x] + a3 * three[x]
-    return v[:rows].astype(f32)
+    state = np.empty((columns + 6, rows), f32)  # Three values of padding start each pass.
+    for x in range(columns + 3):
+        source = np.uint64(max(x - 3, 0))
+        for y in range(rows):
+            state[x, y] = plane[y, source]
+    for x in range(3, columns + 3):
+        for y in range(rows):
+            state[x, y] = _next(weights, state[x, y], state, x, -1, y)
+    for x in range(columns + 3, columns + 6):
+        for y in range(rows):
+            state[x, y] = state[columns + 2, y]
+    for x in range(columns + 2, 2, -1):
+        for y in range(rows):
+            out[x - 3, y] = state[x, y] = _next(weights, state[x - lag, y], state, x, 1, y)
+
+
+@helper
+def _next(weights: Weights, value: Real, state: Floats, x: int, back: int, y: int) -> Real:
+    """The recurrence, written in differences because float32 cannot hold its usual coefficients."""
+    one, two, three = state[x + back, y], state[x + 2 * back, y], state[x + 3 * back, y]
+    gain, first, second = weights
+    return one + (gain * (value - one) + first * (one - two) + second * (two - three))

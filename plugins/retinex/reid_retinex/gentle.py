@@ -7,7 +7,7 @@ from numpy import float32 as f32
 
 from reid_core.contracts import Floats, Images
 from reid_core.toolkit.jit import helper, kernel
-from reid_core.toolkit.pixels import Real
+from reid_core.toolkit.pixels import Real, log
 from reid_retinex.blur import SIGMAS, blur
 
 LIFT, LAG = 10, 3
@@ -26,18 +26,18 @@ def brighten(images: Images) -> Images:
     for n in range(count):
         rgb, out = images[n].reshape(-1), corrected[n].reshape(-1)
         for i in range(size):
-            red[i], green[i], blue[i] = rgb[3 * i], rgb[3 * i + 1], rgb[3 * i + 2]
-        lifted += f32(LIFT)
+            red[i], green[i] = rgb[3 * i] + LIFT, rgb[3 * i + 1] + LIFT
+            blue[i] = rgb[3 * i + 2] + LIFT
         near, far = blur(planes, SIGMAS[0], LAG).ravel(), blur(planes, SIGMAS[1], LAG).ravel()
         for i in range(3 * size):
-            contrast[i] = _log((near[i] + lifted[i]) * (far[i] + lifted[i]) / (near[i] * far[i]))
+            contrast[i] = log((near[i] + lifted[i]) * (far[i] + lifted[i]) / (near[i] * far[i]))
         low, high = _quantiles(contrast)
         scale = f32(1) / max(high - low, f32(1e-3))
         for channel in range(3):
             own, levels = lifted[channel * size :], contrast[channel * size :]
             for i in range(size):
                 stretched = min(max((levels[i] - low) * scale, f32(0)), f32(1))
-                colour = _log(f32(1) + f32(3) * own[i] / (red[i] + green[i] + blue[i]))
+                colour = log(f32(1) + f32(3) * own[i] / (red[i] + green[i] + blue[i]))
                 level = min(f32(255 / math.log(2)) * stretched * colour, f32(255))
                 levels[i] = max(level, own[i] - f32(LIFT))
         first, second, third = contrast[:size], contrast[size:], contrast[2 * size :]
@@ -47,27 +47,14 @@ def brighten(images: Images) -> Images:
 
 
 @helper
-def _log(value: Real) -> Real:
-    """Within 1e-4 from 1 to 700, and unlike the library's it vectorises."""
-    root = math.sqrt(math.sqrt(math.sqrt(value)))
-    z = (root - f32(1)) / (root + f32(1))
-    series = f32(0)
-    for term in (16 / 9, 16 / 7, 16 / 5, 16 / 3, 16.0):
-        series = series * (z * z) + f32(term)
-    return series * z
-
-
-@helper
 def _quantiles(contrast: Floats) -> tuple[Real, Real]:
     """From a fine histogram, which is quicker than sorting. They are rounded up."""
     counts = np.zeros(STEPS * MAX_CONTRAST, np.int32)
     for value in contrast:
-        counts[min(np.uint32(value * f32(STEPS)), np.uint32(len(counts) - 1))] += 1
+        counts[np.uint32(min(value * f32(STEPS), f32(len(counts) - 1)))] += 1
     total = low = high = 0
-    for count in counts:
+    while total <= BRIGHTEST * len(contrast):
         low += total <= DARKEST * len(contrast)
-        high += total <= BRIGHTEST * len(contrast)
-        total += int(count)
-        if total > BRIGHTEST * len(contrast):
-            break
+        total += int(counts[high])
+        high += 1
     return f32(low / STEPS), f32(high / STEPS)
