@@ -3,7 +3,7 @@
 import math
 import mmap
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,6 @@ from numpy.typing import DTypeLike, NDArray
 from reid_core.toolkit.distances import squared_norms
 from reid_core.toolkit.limits import MAX_IN_MEMORY, require_disk
 from reid_core.toolkit.parallel import parallel_map, runs
-
-BLOCK_BYTES = 256 << 20
 
 
 def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
@@ -63,6 +61,11 @@ def take_rows(matrix: NDArray[Any], rows: NDArray[np.int64]) -> NDArray[Any]:
     return taken
 
 
+def sample_rows(total: int, count: int, seed: int = 0) -> NDArray[np.int64]:
+    """At most `count` of `total` row numbers, drawn at random and put in order."""
+    return np.sort(np.random.default_rng(seed).permutation(total)[:count])
+
+
 def map_rows(
     function: Callable[[NDArray[Any]], NDArray[Any]], matrix: NDArray[Any]
 ) -> NDArray[Any]:
@@ -74,13 +77,6 @@ def map_rows(
         return result
 
     return gather(parallel_map(apply, runs(len(matrix), 512)), len(matrix))
-
-
-def column_blocks(matrix: NDArray[Any]) -> Iterator[tuple[slice, NDArray[Any]]]:
-    """Copies of a few thousand columns at a time, with little of the rest in memory."""
-    for columns in runs(matrix.shape[1], max(1, BLOCK_BYTES // (matrix.itemsize * len(matrix)))):
-        # Touching part of a mapped row maps all of it, so even a slice goes a few rows at a time.
-        yield columns, map_rows(np.copy, matrix[:, columns])
 
 
 def unit_rows(matrix: NDArray[np.float32], length: float = 1.0) -> NDArray[np.float32]:

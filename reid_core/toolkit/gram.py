@@ -1,17 +1,19 @@
 """Products of a large matrix with itself, a tile at a time and on all cores."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from reid_core.toolkit.arrays import column_blocks
-from reid_core.toolkit.parallel import parallel_each, runs
+from reid_core.toolkit.arrays import release
+from reid_core.toolkit.parallel import parallel_each, parallel_map, runs
 from reid_core.toolkit.progress import task
 
 _TILE = 1024
+_BLOCK_VALUES = 64 << 20
 
 
 def sum_of_squares(blocks: Iterable[NDArray[Any]], size: int, dtype: DTypeLike) -> NDArray[Any]:
@@ -38,8 +40,8 @@ def centred_gram(features: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
     with task("Comparing training images", features.shape[1]) as advance:
 
         def blocks() -> Iterable[NDArray[Any]]:
-            for _, block in column_blocks(features):
-                yield _centred(block, dtype)
+            for _, block in _centred_blocks(features, dtype):
+                yield block
                 advance(block.shape[1])
 
         return sum_of_squares(blocks(), len(features), dtype)
@@ -48,8 +50,8 @@ def centred_gram(features: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
 def combine_rows(features: NDArray[Any], coefficients: NDArray[Any]) -> NDArray[np.float32]:
     """Xᵀ·A for centred X: turns directions found from `centred_gram` into feature weights."""
     combined = np.empty((features.shape[1], coefficients.shape[1]), np.float32)
-    for columns, block in column_blocks(features):
-        combined[columns] = _centred(block, coefficients.dtype).T @ coefficients
+    for columns, block in _centred_blocks(features, coefficients.dtype):
+        combined[columns] = block.T @ coefficients
     return combined
 
 
@@ -73,5 +75,19 @@ def principal_axes(features: NDArray[Any], count: int) -> tuple[NDArray[np.float
     return combine_rows(features, axes / np.sqrt(squares)), squares / len(features)
 
 
-def _centred(block: NDArray[Any], dtype: DTypeLike) -> NDArray[Any]:
-    return np.subtract(block, block.mean(axis=0, dtype=np.float64).astype(dtype), dtype=dtype)
+def _centred_blocks(matrix: NDArray[Any], dtype: DTypeLike) -> Iterator[tuple[slice, NDArray[Any]]]:
+    """A few thousand columns at a time, less their means. Each block overwrites the last."""
+    count, width = matrix.shape
+    buffer = np.empty((count, min(width, max(1, _BLOCK_VALUES // count))), dtype)
+
+    def copy(source: NDArray[Any], block: NDArray[Any], rows: slice) -> NDArray[Any]:
+        block[rows] = source[rows]
+        release(matrix)  # Touching part of a mapped row maps all of it.
+        return block[rows].sum(axis=0, dtype=np.float64)
+
+    for columns in runs(width, buffer.shape[1]):
+        source = matrix[:, columns]
+        block = buffer[:, : source.shape[1]]
+        totals: Any = sum(parallel_map(partial(copy, source, block), runs(count, 128)))
+        block -= (totals / count).astype(dtype)
+        yield columns, block

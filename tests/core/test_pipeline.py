@@ -129,7 +129,7 @@ def test_results_do_not_depend_on_cores_cache_or_mapping_from_disk(monkeypatch):
     expected = scores(cache=False)
     assert scores(jobs=1) == scores() == expected
     monkeypatch.setattr(arrays, "MAX_IN_MEMORY", 0)
-    monkeypatch.setattr(arrays, "BLOCK_BYTES", 100_000)
+    monkeypatch.setattr("reid_core.toolkit.gram._BLOCK_VALUES", 25_000)
     assert scores() == expected
 
 

@@ -54,7 +54,7 @@ def load_table(path: Path) -> Floats:
     try:
         with path.open("rb") as file:
             is_matlab = path.suffix.lower() == ".mat"
-            found = loadmat(path).values() if is_matlab else [np.lib.format.read_array(file)]
+            found = loadmat(file).values() if is_matlab else [np.lib.format.read_array(file)]
     except (OSError, ValueError, NotImplementedError, MatReadError) as error:
         raise InputError(
             f"Cannot read the colour-name table {path} as .mat or .npy: {error}"

@@ -7,7 +7,7 @@ import numpy as np
 
 from reid_core import InputError, Setting
 from reid_core.contracts import Floats, Training
-from reid_core.toolkit.arrays import gather
+from reid_core.toolkit.arrays import gather, sample_rows
 from reid_core.toolkit.gram import principal_axes
 from reid_gfv.encoder import Components, Floor, Gfv, Roots, Stripes
 from reid_gfv.mixture import Mixture
@@ -78,13 +78,13 @@ class Lgfv:
                 raise InputError(f"lgfv needs a grid of at least 3×3, not {grids.shape[1:3]}.")
             return average_windows(grids, mixture, self.prune)
 
-        rows = np.arange(len(training.labels))
+        count = len(training.labels)
         if self.reduce == "xqda":
-            averages = gather(training.map(average), len(rows))
+            averages = gather(training.map(average), count)
             # λ is relative to their variance, as it is for features of unit length.
-            variance = averages[:: len(rows) // PCA_IMAGES + 1].var(axis=0).sum() or 1
+            variance = averages[:: count // PCA_IMAGES + 1].var(axis=0).sum() or 1
             xqda = Xqda(self.reg * float(variance), dims=self.dims).fit(averages, training.labels)
             return xqda.blocks_[0]["projection"]
-        rows = np.sort(np.random.default_rng(training.seed).permutation(rows)[:PCA_IMAGES])
+        rows = sample_rows(count, PCA_IMAGES, training.seed)
         averages = gather(training.map(average, rows), len(rows))
         return principal_axes(averages, self.dims)[0]

@@ -8,7 +8,7 @@ import numpy as np
 from reid_core import InputError, Setting
 from reid_core.contracts import Floats, Labels
 from reid_core.data.dataset import Indices
-from reid_core.toolkit.arrays import map_rows, take_rows
+from reid_core.toolkit.arrays import map_rows, sample_rows, take_rows
 from reid_core.toolkit.distances import squared_norms
 from reid_core.toolkit.gram import leading_axes
 from reid_xqda.learner import Learner
@@ -39,7 +39,7 @@ class KernelLearner(Learner):
     ) -> Self:
         if self.kernel == "linear":
             return super().fit(features, labels, unseen, heights)
-        chosen = np.sort(np.random.default_rng(0).permutation(len(features))[: self.landmarks])
+        chosen = sample_rows(len(features), self.landmarks)
         self.landmarks_ = take_rows(features, chosen)
         self.norms_ = squared_norms(self.landmarks_)
         self.bandwidth_ = 2 * float(self.landmarks_.var(axis=0).sum()) or 1.0

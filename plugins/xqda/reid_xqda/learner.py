@@ -9,7 +9,7 @@ import numpy as np
 from reid_core import Setting
 from reid_core.contracts import Floats, Labels
 from reid_core.data.dataset import Indices
-from reid_core.toolkit.arrays import map_rows, take_rows, unit_rows
+from reid_core.toolkit.arrays import map_rows, sample_rows, take_rows, unit_rows
 from reid_core.toolkit.gram import combine_rows, principal_axes
 from reid_core.toolkit.progress import task
 from reid_xqda.pairs import Matrix, Pairs
@@ -152,7 +152,7 @@ class _Problem:
 
 
 def _sample(features: Floats, count: int = 500) -> Floats:
-    return take_rows(features, np.sort(np.random.default_rng(0).permutation(len(features))[:count]))
+    return take_rows(features, sample_rows(len(features), count))
 
 
 def _stripes(heights: Floats | None, count: int) -> list[Indices]:

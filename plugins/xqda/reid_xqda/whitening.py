@@ -8,7 +8,7 @@ cosine.
 import numpy as np
 
 from reid_core.contracts import Floats, Labels
-from reid_core.toolkit.arrays import take_rows
+from reid_core.toolkit.arrays import sample_rows, take_rows
 from reid_core.toolkit.gram import principal_axes
 
 FEW_PEOPLE = 30
@@ -19,7 +19,7 @@ RIDGE = 3e-4
 
 def learn_whitening(features: Floats, labels: Labels) -> tuple[Floats, Floats]:
     """Orthonormal axes, and the share of each to remove."""
-    rows = np.sort(np.random.default_rng(0).permutation(len(features))[:MAX_IMAGES])
+    rows = sample_rows(len(features), MAX_IMAGES)
     deviations, identities = take_rows(features, rows), labels.identities[rows]
     ridge = RIDGE * (float(deviations.var(axis=0).sum()) or 1.0)
     for identity in np.unique(identities):
