@@ -47,7 +47,7 @@ def ksibi(
     overrides: Annotated[list[str] | None, typer.Option("--set")] = None,
     multi_query: bool = False,
 ) -> None:
-    """Ksibi's tables, on the data's first trial. The names are supervised, unsupervised and fv."""
+    """Ksibi's tables, on the data's first trial: supervised, unsupervised, fv and fisher."""
     from benchmarks import ksibi
 
     ksibi.run(data, names or list(ksibi.FITS), overrides or [], multi_query)

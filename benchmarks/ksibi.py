@@ -28,9 +28,10 @@ FITS = {
     "unsupervised": (
         replace(PAPER, metric="cosine(dims=4096)"),
         ["lgfv.reduce=pca", "ide.epochs=0"],
-        {"unsupervised": range(7)},
+        {"unsupervised GFV + LGFV": range(6), "unsupervised, all": range(7)},
     ),
     "fv": (replace(PAPER, features=[f[1:] for f in PAPER.features[:3]]), [], {"FV": GFV}),
+    "fisher": (load_recipe("fisher"), [], {"our GFV": [0], "our LGFV": [1], "fisher": [0, 1]}),
 }
 
 

@@ -3,6 +3,7 @@ import pytest
 
 from helpers import demo_images
 from reid_gog.descriptor import Gog
+from reid_gog.patches import GogPatches
 from reid_gog.pixels import RGB, SPACES, pixel_features
 
 
@@ -10,7 +11,7 @@ from reid_gog.pixels import RGB, SPACES, pixel_features
 def test_matches_the_authors_values(golden, space):
     expected = golden("gog")
     features = Gog(space).transform(expected["images"])
-    np.testing.assert_allclose(features, expected[f"gog_{space}"], atol=5e-4)
+    np.testing.assert_allclose(features, expected[f"gog_{space}"], atol=1e-4)
 
 
 def test_pixel_features_match_the_authors(golden):
@@ -30,12 +31,16 @@ def literal_flatten(mean, covariance, floor):
     return logarithm[rows, columns] * np.where(rows == columns, 1, 1.4142)
 
 
-def literal_gog(planes):
+def literal_patches(planes):
     def patch(y, x):
         pixels = planes[:, max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3].reshape(len(planes), -1)
         return literal_flatten(pixels.mean(axis=1), np.cov(pixels), 0.01)
 
-    patches = np.array([[patch(y, x) for x in range(0, 48, 2)] for y in range(0, 128, 2)])
+    return np.array([[patch(y, x) for x in range(0, 48, 2)] for y in range(0, 128, 2)])
+
+
+def literal_gog(planes):
+    patches = literal_patches(planes)
     weights = np.tile(np.exp(-((np.arange(24) - 11) ** 2) / 72), 16)
     regions = [patches[8 * r : 8 * r + 16].reshape(16 * 24, -1).T for r in range(7)]
     flat = [
@@ -55,7 +60,15 @@ def test_float32_holds_up_on_flat_and_noisy_pictures(rng, picture, space):
         "person": demo_images(1, (128, 48))[0],
     }[picture]
     expected = literal_gog(pixel_features(image, SPACES.index(space)).astype(float))
-    np.testing.assert_allclose(Gog(space).transform(image[None])[0], expected, atol=2e-3)
+    np.testing.assert_allclose(Gog(space).transform(image[None])[0], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize(("space", "stride"), [("lab", 2), ("nrng", 4)])
+def test_the_grid_of_patches_follows_the_equations(space, stride):
+    images = demo_images(1, (128, 48))
+    expected = literal_patches(pixel_features(images[0], SPACES.index(space)).astype(float))
+    actual = GogPatches(space, stride).transform(images)[0]
+    np.testing.assert_allclose(actual, expected[:: stride // 2, :: stride // 2], atol=1e-3)
 
 
 def test_all_is_the_four_spaces_in_order(golden):

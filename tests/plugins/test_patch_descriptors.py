@@ -51,6 +51,15 @@ def test_15d_follows_its_definition(image, space, l1, derivatives):
     np.testing.assert_allclose(actual, rooted(patch_sums(terms), l1), atol=2e-3)
 
 
+def test_a_finer_stride_adds_the_patches_in_between(image):
+    fine = FifteenD(stride=2).transform(image[None])[0]
+    shifted = np.roll(image, (-2, -2), axis=(0, 1))
+    plain, between = FifteenD().transform(np.stack([image, shifted]))
+    assert fine.shape == (63, 31, 15)
+    np.testing.assert_allclose(fine[::2, ::2], plain, atol=1e-5)
+    np.testing.assert_allclose(fine[3::2, 3::2], between[1:-1, 1:-1], atol=1e-5)
+
+
 @pytest.mark.parametrize("suffix", ["mat", "npy"])
 def test_cn_follows_its_definition_with_a_users_table(image, rng, tmp_path, suffix):
     table = rng.dirichlet(np.ones(11), 32768)

@@ -10,7 +10,7 @@ from reid_core import Setting
 from reid_core.contracts import Floats, Images
 from reid_core.toolkit.colour import write_hsv, write_lab
 from reid_core.toolkit.jit import helper, kernel, kernel_input
-from reid_core.toolkit.patches import COLUMNS, HEIGHT, PATCH, ROWS, WIDTH, root
+from reid_core.toolkit.patches import HEIGHT, PATCH, WIDTH, root
 
 TERMS = 5
 
@@ -27,17 +27,22 @@ class FifteenD:
     derivatives: Annotated[
         Literal["absolute", "signed"], Setting("Whether derivatives keep their signs in the sum.")
     ] = "absolute"
+    stride: Annotated[
+        int, Setting("Pixels from one patch to the next.", at_least=1, at_most=PATCH)
+    ] = PATCH
 
     size = (HEIGHT, WIDTH)
 
     def transform(self, images: Images) -> Floats:
         images = kernel_input(images, self.size)
-        return _describe(images, self.space == "lab", self.derivatives == "signed", self.l1)
+        in_lab, signed = self.space == "lab", self.derivatives == "signed"
+        return _describe(images, in_lab, signed, self.l1, self.stride)
 
 
 @kernel
-def _describe(images: Images, in_lab: bool, signed: bool, l1: bool) -> Floats:
-    grids = np.empty((len(images), ROWS, COLUMNS, 3 * TERMS), f32)
+def _describe(images: Images, in_lab: bool, signed: bool, l1: bool, stride: int) -> Floats:
+    rows, columns = (HEIGHT - PATCH) // stride + 1, (WIDTH - PATCH) // stride + 1
+    grids = np.empty((len(images), rows, columns, 3 * TERMS), f32)
     planes = np.empty((3, HEIGHT * WIDTH), f32)
     for n in range(len(images)):
         if in_lab:
@@ -46,19 +51,20 @@ def _describe(images: Images, in_lab: bool, signed: bool, l1: bool) -> Floats:
         else:
             write_hsv(images[n].reshape(-1), planes)
         for channel in range(3):
-            _patch_sums(planes[channel].reshape(HEIGHT, WIDTH), signed, grids[n], channel * TERMS)
+            plane = planes[channel].reshape(HEIGHT, WIDTH)
+            _patch_sums(plane, signed, stride, grids[n], channel * TERMS)
         root(grids[n], TERMS, l1)
     return grids
 
 
 @helper
-def _patch_sums(plane: Floats, signed: bool, grid: Floats, first: int) -> None:
+def _patch_sums(plane: Floats, signed: bool, stride: int, grid: Floats, first: int) -> None:
     """Central differences, with the edge pixels repeated outwards."""
     line = np.empty(WIDTH + 2, f32)
     sums = np.empty((TERMS, WIDTH), f32)
-    for row in range(ROWS):
+    for row in range(grid.shape[0]):
         sums[:] = 0
-        for y in range(row * PATCH, (row + 1) * PATCH):
+        for y in range(row * stride, row * stride + PATCH):
             above, below = plane[max(y - 1, 0)], plane[min(y + 1, HEIGHT - 1)]
             line[0], line[-1] = plane[y, 0], plane[y, -1]
             for x in range(WIDTH):
@@ -75,9 +81,9 @@ def _patch_sums(plane: Floats, signed: bool, grid: Floats, first: int) -> None:
                     )
                 ):
                     sums[1 + term, x] += change if signed else abs(change)
-        for column in range(COLUMNS):
+        for column in range(grid.shape[1]):
             for term in range(TERMS):
                 total = f32(0)
                 for x in range(PATCH):
-                    total += sums[term, column * PATCH + x]
+                    total += sums[term, column * stride + x]
                 grid[row, column, first + term] = total

@@ -2,6 +2,11 @@
 
 from reid_core import Component, hookimpl
 
+PAPER = (
+    "Matsukawa, Okabe, Suzuki and Sato, Hierarchical Gaussian Descriptor for "
+    "Person Re-identification, CVPR 2016"
+)
+
 
 @hookimpl
 def reid_descriptors() -> list[Component]:
@@ -10,7 +15,12 @@ def reid_descriptors() -> list[Component]:
             "gog",
             "Gaussian of Gaussians of position, gradient and colour",
             "reid_gog.descriptor:Gog",
-            paper="Matsukawa, Okabe, Suzuki and Sato, Hierarchical Gaussian Descriptor for "
-            "Person Re-identification, CVPR 2016",
-        )
+            paper=PAPER,
+        ),
+        Component(
+            "gog_patches",
+            "A grid of GOG's patch Gaussians, for an encoder",
+            "reid_gog.patches:GogPatches",
+            paper=PAPER,
+        ),
     ]

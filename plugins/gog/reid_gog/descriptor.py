@@ -8,7 +8,7 @@ import numpy as np
 from reid_core import Setting
 from reid_core.contracts import Floats, Images
 from reid_core.toolkit.jit import kernel_input
-from reid_gog.gaussians import REGIONS, describer
+from reid_gog.gaussians import REGIONS, describe
 from reid_gog.pixels import HEIGHT, SPACES, WIDTH, pixel_features
 
 
@@ -37,7 +37,7 @@ class Gog:
 
     def _describe(self, image: Images) -> Floats:
         features = (pixel_features(image, SPACES.index(space)) for space in self._spaces())
-        return np.concatenate([describer(len(planes))(planes) for planes in features], axis=None)
+        return np.concatenate([describe(planes) for planes in features], axis=None)
 
     def _spaces(self) -> tuple[str, ...]:
         return SPACES if self.space == "all" else (self.space,)

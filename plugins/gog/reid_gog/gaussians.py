@@ -23,17 +23,37 @@ ROWS, COLUMNS = BAND // STRIDE, WIDTH // STRIDE
 _COLUMN_WEIGHTS = np.exp(-((np.arange(COLUMNS) - 11) ** 2) / 72)
 _PATCH_WEIGHTS = np.tile(_COLUMN_WEIGHTS / (ROWS * _COLUMN_WEIGHTS.sum()), ROWS).astype(np.float32)
 
+Level = Callable[[Floats], Floats]
+
+
+def describe(planes: Floats) -> Floats:
+    """From planes of pixel features to GOG, with one column for each region."""
+    patches, regions = _kernels(len(planes))
+    return regions(patches(planes))
+
+
+def patch_grid(planes: Floats) -> Floats:
+    """From planes of pixel features to rows × columns of flattened Gaussians."""
+    patches, _ = _kernels(len(planes))
+    return np.moveaxis(patches(planes), -1, 0).reshape(LANES * ROWS, COLUMNS, -1)
+
 
 @cache
-def describer(depth: int) -> Callable[[Floats], Floats]:
-    """The kernel from `depth` planes of pixel features to GOG. Fixed sizes let its loops unroll."""
+def _kernels(depth: int) -> tuple[Level, Level]:
+    """Both levels, for this many pixel features. Fixed sizes let their loops unroll."""
     patch_size = (depth + 1) * (depth + 2) // 2
 
     @kernel
-    def describe(planes: Floats) -> Floats:
-        return _regions(patch_size, _patches(depth, patch_size, _bands(depth, planes)))
+    def patches(planes: Floats) -> Floats:
+        flat = np.empty((ROWS * COLUMNS, patch_size, LANES), np.float32)
+        _patches(depth, _bands(depth, planes), as_lanes(flat))
+        return flat
 
-    return describe
+    @kernel
+    def regions(flat: Floats) -> Floats:
+        return _regions(patch_size, as_lanes(flat))
+
+    return patches, regions
 
 
 @helper
@@ -66,8 +86,7 @@ def _scatter(size: int, count: int, deviations: Lanes, scale: Lanes, out: Lanes)
 
 
 @helper
-def _patches(depth: int, patch_size: int, bands: Lanes) -> Lanes:
-    patches = as_lanes(np.empty((ROWS * COLUMNS, patch_size, LANES), np.float32))
+def _patches(depth: int, bands: Lanes, out: Lanes) -> None:
     deviations = as_lanes(np.empty((depth, PATCH * PATCH, LANES), np.float32))
     mean = as_lanes(np.empty((depth + 1, LANES), np.float32))
     covariance = as_lanes(np.empty((depth, depth, LANES), np.float32))
@@ -88,8 +107,7 @@ def _patches(depth: int, patch_size: int, bands: Lanes) -> Lanes:
                     inside = bands[top + y, left + x, depth]
                     deviations[i, y * PATCH + x] = bands[top + y, left + x, i] - centre * inside
         _scatter(depth, PATCH * PATCH, deviations, 1 / (count - 1), covariance)
-        flatten(depth, mean, covariance, 0.01, work, patches[patch])
-    return patches
+        flatten(depth, mean, covariance, 0.01, work, out[patch])
 
 
 @helper
