@@ -4,7 +4,7 @@ A Gaussian stands for P = [[1, μᵀ], [μ, Σ + μμᵀ]], and log P is found w
 
 1. Reflections make [[1, μᵀ], [μ, Σ]] tridiagonal. The first turns μ onto an axis, so they do the
    same to P, in which μμᵀ becomes one entry. Keeping that entry apart keeps float32 accurate.
-2. Up to a constant, log x is a sum of fractions wⱼ / (x + sⱼ), and tridiagonals are quick to invert.
+2. Up to a constant, log x is a sum of fractions wⱼ / (x + sⱼ), and tridiagonals invert quickly.
 3. The reflections are undone.
 
 Only the upper triangles of symmetric matrices are read or written.
@@ -99,7 +99,7 @@ def _tridiagonalise(n: int, matrix: Lanes, vectors: Lanes) -> None:
 
 @helper
 def _reflect(n: int, normals: Lanes, k: int, vectors: Lanes, target: Lanes, top: int) -> None:
-    """From row `top` down, replace the target A by HAH, where H = I − gain·uuᵀ is the kth mirror."""
+    """From row `top` down, replace the target A by HAH, for the kth mirror H = I − gain·uuᵀ."""
     gain = vectors[_GAINS, k]
     for i in range(top, k + 1):
         along = fill(0)
