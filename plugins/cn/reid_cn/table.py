@@ -52,9 +52,8 @@ def _perceived(colours: Images) -> np.ndarray:
 def load_table(path: Path) -> Floats:
     """A user's table, from a MATLAB or .npy file."""
     try:
-        with path.open("rb") as file:
-            is_matlab = path.suffix.lower() == ".mat"
-            found = loadmat(file).values() if is_matlab else [np.lib.format.read_array(file)]
+        is_matlab = path.suffix.lower() == ".mat"
+        found = loadmat(path).values() if is_matlab else [np.lib.format.open_memmap(path, "r")]
     except (OSError, ValueError, NotImplementedError, MatReadError) as error:
         raise InputError(
             f"Cannot read the colour-name table {path} as .mat or .npy: {error}"
@@ -62,4 +61,4 @@ def load_table(path: Path) -> Floats:
     tables = [array for array in found if np.shape(array) == SHAPE and array.dtype.kind in "iuf"]
     if len(tables) != 1 or not (np.isfinite(tables[0]) & (tables[0] >= 0)).all():
         raise InputError(f"{path} must hold one {SHAPE[0]}×{SHAPE[1]} table of probabilities.")
-    return np.ascontiguousarray(tables[0], np.float32)
+    return np.array(tables[0], np.float32, order="C")

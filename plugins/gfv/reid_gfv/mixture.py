@@ -35,7 +35,7 @@ class Mixture:
 
     def powers(self, points: Floats) -> Floats:
         """(x, x², 1) for each point. x is measured from `centre`, which keeps float32 accurate."""
-        flat = np.require(points.reshape(-1, points.shape[-1]), f32, ["C", "W"])
+        flat = np.require(points.reshape(-1, len(self.centre)), f32, ["C", "W"])
         return _powers(flat, self.centre).reshape(*points.shape[:-1], -1)
 
     def posteriors(self, powers: Floats) -> Floats:

@@ -15,6 +15,8 @@ from reid_core.contracts import Floats, Images
 from reid_core.toolkit.parallel import runs
 from reid_ide.hardware import device, fast_precision, pays_for_bfloat16, place
 
+CACHED_PIXELS = 32 * 128 * 64
+
 Weights = dict[str, NDArray[Any]]
 
 
@@ -39,7 +41,8 @@ class Embedder:
     def __call__(self, images: Images) -> Floats:
         where = device()
         # On a processor, a few at a time stay in its cache.
-        pieces = runs(len(images), 32 if where.type == "cpu" else 256)
+        few = max(8, CACHED_PIXELS // (images.shape[1] * images.shape[2]))
+        pieces = runs(len(images), few if where.type == "cpu" else 256)
         with torch.inference_mode(), fast_precision(where):
             batches = (torch.tensor(images[piece], device=where) for piece in pieces)
             return np.concatenate([self._network(batch).float().cpu().numpy() for batch in batches])

@@ -15,8 +15,8 @@ from torch import Tensor, nn
 POINTS = (0, 1, -1, 2, -0.5)
 """Where the polynomials are evaluated, besides infinity. These keep float32's error near 1e-5."""
 TILE = len(POINTS) - 1
-# With fewer channels or pixels than these, the transforms cost more than they save.
-MIN_CHANNELS, MIN_PIXELS = 128, 128
+# With few channels, few pixels or long sides, the transforms cost more than they save.
+MIN_CHANNELS, MIN_PIXELS, SIDES_PER_CHANNEL = 128, 128, 0.25
 
 
 class Axis(NamedTuple):
@@ -63,7 +63,7 @@ class Winograd(nn.Module):  # type: ignore[misc,unused-ignore]
 
     def forward(self, inputs: Tensor) -> Tensor:
         count, channels, height, width = inputs.shape
-        if count * height * width < MIN_PIXELS:
+        if count * height * width < MIN_PIXELS or height + width > SIDES_PER_CHANNEL * channels:
             return nn.functional.conv2d(inputs, self.weight, self.bias, self.stride, padding=1)
         down, across = map(_axis, (height, width), self.stride)
         filters = self._frozen.get((height, width))
