@@ -17,11 +17,9 @@ from reid_core.storage.gallery_file import GalleryFile
 
 
 def fit() -> None:
-    for people in (1_300, 6_500):
-        data = f"demo(identities={people}, cameras=5, images=4)"
-        with TemporaryDirectory() as scratch:
-            cost = reid("fit", data, "-f", "gog+whosv2", "--no-cache", "-o", Path(scratch, "m"))
-        print(f"fit -f gog+whosv2, {20 * people:,} images: {cost}", flush=True)
+    data = "demo(identities=6500, cameras=5, images=4)"
+    with TemporaryDirectory() as scratch:
+        print("fit, 130,000 images:", reid("fit", data, "--no-cache", "-o", Path(scratch, "m")))
 
 
 def score() -> None:

@@ -9,7 +9,7 @@ from helpers import labels, people, squared
 from reid_cosine.metric import Cosine
 from reid_kissme.metric import Kissme
 from reid_nfst.metric import Nfst
-from reid_xqda import learner, spaces, tuning
+from reid_xqda import problems, spaces, tuning
 from reid_xqda.metric import Xqda
 
 
@@ -145,9 +145,25 @@ def test_very_many_images_never_meet_a_gram_matrix_of_them_all(task, monkeypatch
     score = task(100, width=500)
     exact = score(Xqda(1e-3))
     for name, value in (("MAX_GRAM", 300), ("PCA_IMAGES", 200), ("PCA_WIDTH", 60)):
-        monkeypatch.setattr(learner, name, value)
+        monkeypatch.setattr(problems, name, value)
     monkeypatch.setattr(spaces, "centred_gram", None)
     assert score(Xqda(1e-3)) > exact - 0.03
+
+
+def test_reduced_stripes_give_the_same_distances_if_pca_loses_nothing(rng, monkeypatch):
+    identities = np.arange(400) // 4
+    parts = [people(rng, identities, 10) @ rng.normal(size=(10, 40)) for _ in range(3)]
+    features, heights = np.hstack(parts, dtype="f4"), np.repeat([0.25, 0.5, 0.75], 40)
+
+    def distances():
+        fitted = Xqda(0.1, stripes=3).fit(features, labels(identities), heights=heights)
+        assert len(fitted.blocks_) == 4
+        return squared(*[fitted.transform(features[:30])] * 2)
+
+    expected = distances()
+    for name, value in (("MAX_GRAM", 300), ("PCA_WIDTH", 60), ("STRIPE_WIDTH", 15)):
+        monkeypatch.setattr(problems, name, value)
+    np.testing.assert_allclose(distances(), expected, rtol=0.01, atol=1e-4)
 
 
 def test_a_folded_cosine_stays_close_to_the_true_one(rng):
