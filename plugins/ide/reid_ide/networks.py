@@ -149,6 +149,10 @@ def _caffenet(trained: bool, download: bool) -> tuple[Any, nn.Module, int]:
         return trunk, nn.Identity(), 4096
     trunk.classifier = nn.Identity()
     layers = [nn.Linear(256 * 6 * 6, 1024), nn.ReLU(), nn.Dropout(), nn.Linear(1024, 1024)]
+    # With no batch norm, PyTorch's default start lets the signal fade from layer to layer.
+    for layer in layers if download else [*trunk.features, *layers]:
+        if isinstance(layer, nn.Conv2d | nn.Linear):
+            nn.init.kaiming_normal_(layer.weight)
     return trunk, nn.Sequential(*layers, nn.ReLU(), nn.Dropout()), 1024
 
 
