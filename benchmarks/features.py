@@ -144,7 +144,7 @@ def ide(ours: bool, trains: bool) -> Work:
 
 def extraction(jobs: int) -> Work:
     scratch = TemporaryDirectory()
-    inputs.folder(Path(scratch.name, "crops"), 256)
+    inputs.folder(Path(scratch.name, "crops"), 512)
     features = "gog(space=all)+lomo+whosv2"
     return lambda: reid_core.extract(scratch.name, features, jobs=jobs, cache=False)
 
@@ -163,5 +163,5 @@ RACES = {
     "gmm": Race(partial(gmm, True), partial(gmm, False), "scikit-learn's `GaussianMixture`"),
     "ide-train": Race(partial(ide, True, True), partial(ide, False, True), _TORCH, 2 * BATCH),
     "ide-embed": Race(partial(ide, True, False), partial(ide, False, False), _TORCH, 2 * BATCH),
-    "two-cores": Race(partial(extraction, 2), partial(extraction, 1), "one core", 512),
+    "two-cores": Race(partial(extraction, 2), partial(extraction, 1), "one core", 1024),
 }

@@ -20,7 +20,7 @@ from reid_core.toolkit.arrays import gather_each, release
 from reid_core.toolkit.parallel import jobs, parallel_map
 from reid_core.toolkit.progress import task
 
-BATCH = 128
+BATCH, SMALL_BATCH = 128, 32
 
 T = TypeVar("T")
 Parcel = tuple[Indices, list[Sample], dict[Node, NDArray[Any]]]
@@ -74,7 +74,9 @@ class Extractor:
         stages = {**self.workshop.stages, **(fitted or {})}
         workshop = replace(self.workshop, stages=stages)
         workers = self.cluster.threads() if self.cluster else jobs()
-        cuts = np.arange(0, len(rows), min(BATCH, -(-len(rows) // workers)))
+        # Each worker gets several batches, so that little is left to do alone after the last.
+        share = -(-len(rows) // workers)
+        cuts = np.arange(0, len(rows), min(BATCH, share, max(SMALL_BATCH, share // 8)))
         if starts is not None:
             cuts = np.unique(starts[starts.searchsorted(cuts, "right") - 1])
         pieces = np.split(rows, cuts[1:])
