@@ -35,10 +35,11 @@ def literal_blur(plane, sigma, lag):
 
 
 @pytest.mark.parametrize(("sigma", "lag"), [(5.0, 0), (20.0, 0), (20.0, 3)])
-def test_the_blur_in_float32_follows_the_recurrence(sigma, lag):
-    planes = np.ascontiguousarray(demo_images(1)[0].transpose(2, 0, 1), np.float32)
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 0.02), (np.float64, 1e-8)])
+def test_the_blur_follows_the_recurrence(sigma, lag, dtype, tolerance):
+    planes = np.ascontiguousarray(demo_images(1)[0].transpose(2, 0, 1), dtype)
     expected = [literal_blur(plane.astype(float), sigma, lag) for plane in planes]
-    np.testing.assert_allclose(blur(planes, sigma, lag), expected, atol=0.02)
+    np.testing.assert_allclose(blur(planes, sigma, lag), expected, rtol=0, atol=tolerance)
 
 
 def test_msrcr_is_close_to_the_formula_with_a_true_gaussian():

@@ -1,26 +1,29 @@
 """Young and van Vliet's recursive Gaussian, whose cost does not grow with σ."""
 
-import numpy as np
-from numpy import float32 as f32
+from typing import Any
 
-from reid_core.contracts import Floats
+import numpy as np
+from numpy.typing import NDArray
+
 from reid_core.toolkit.jit import helper, kernel
 from reid_core.toolkit.pixels import Real
 
 SIGMAS = (5.0, 20.0)
 Weights = tuple[Real, Real, Real]
+Planes = NDArray[np.floating[Any]]
 
 
 @kernel
-def blur(planes: Floats, sigma: float, lag: int) -> Floats:
-    """Blur each plane along both axes, and shift it `lag` pixels down and to the right."""
+def blur(planes: Planes, sigma: float, lag: int) -> Planes:
+    """Blur each plane in its own precision, and shift it `lag` pixels down and to the right."""
     q = 0.98711 * sigma - 0.96330
     b = 1.57825 + 2.44413 * q + 1.4281 * q**2 + 0.422205 * q**3
     a1 = (2.44413 * q + 2.85619 * q**2 + 1.26661 * q**3) / b
     a2, a3 = -(1.4281 * q**2 + 1.26661 * q**3) / b, 0.422205 * q**3 / b
-    weights = f32(1 - a1 - a2 - a3), f32(-a2 - a3), f32(-a3)
+    real = planes.dtype.type
+    weights = real(1 - a1 - a2 - a3), real(-a2 - a3), real(-a3)
     _, height, width = planes.shape
-    blurred, across = np.empty_like(planes), np.empty((width, height), f32)
+    blurred, across = np.empty_like(planes), np.empty((width, height), real)
     for index in range(len(planes)):
         _blur_rows(planes[index], weights, lag, across)
         _blur_rows(across, weights, lag, blurred[index])
@@ -28,10 +31,10 @@ def blur(planes: Floats, sigma: float, lag: int) -> Floats:
 
 
 @helper
-def _blur_rows(plane: Floats, weights: Weights, lag: int, out: Floats) -> None:
+def _blur_rows(plane: Planes, weights: Weights, lag: int, out: Planes) -> None:
     """The result is transposed, so that all rows advance together, and a second call undoes it."""
     rows, columns = plane.shape
-    state = np.empty((columns + 6, rows), f32)  # Three values of padding start each pass.
+    state = np.empty((columns + 6, rows), plane.dtype)  # Three values of padding start each pass.
     for x in range(columns + 3):
         source = np.uint64(max(x - 3, 0))
         for y in range(rows):
@@ -48,7 +51,7 @@ def _blur_rows(plane: Floats, weights: Weights, lag: int, out: Floats) -> None:
 
 
 @helper
-def _next(weights: Weights, value: Real, state: Floats, x: int, back: int, y: int) -> Real:
+def _next(weights: Weights, value: Real, state: Planes, x: int, back: int, y: int) -> Real:
     """The recurrence, written in differences because float32 cannot hold its usual coefficients."""
     one, two, three = state[x + back, y], state[x + 2 * back, y], state[x + 3 * back, y]
     gain, first, second = weights

@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 import numpy as np
 
 from reid_core import Setting
-from reid_core.contracts import Floats, Images
+from reid_core.contracts import Images
 from reid_core.toolkit.parallel import runs
-from reid_retinex.blur import SIGMAS, blur
+from reid_retinex.blur import SIGMAS, Planes, blur
 from reid_retinex.gentle import brighten
 
 
@@ -29,12 +29,13 @@ class Retinex:
             return brighten(np.require(images, np.uint8, ["C", "W"]))
         corrected = np.empty_like(images)
         for run in runs(len(images), 4):  # Few enough to stay in the processor's cache.
-            planes = np.ascontiguousarray(images[run].transpose(0, 3, 1, 2), np.float32)
+            # In float32, which grey level a pixel gets would depend on the compiler's version.
+            planes = np.ascontiguousarray(images[run].transpose(0, 3, 1, 2), np.float64)
             corrected[run] = _msrcr(planes, self.stretch).clip(0, 255).transpose(0, 2, 3, 1)
         return corrected
 
 
-def _msrcr(planes: Floats, stretch: float) -> Floats:
+def _msrcr(planes: Planes, stretch: float) -> Planes:
     lifted = planes + 1  # Black has no logarithm.
     flat = lifted.reshape(-1, *lifted.shape[2:])
     near, far = (blur(flat, sigma, 0).reshape(lifted.shape) for sigma in SIGMAS)
