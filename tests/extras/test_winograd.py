@@ -4,6 +4,7 @@ import pytest
 
 torch = pytest.importorskip("torch")
 winograd = pytest.importorskip("reid_ide.winograd")
+optimiser = pytest.importorskip("reid_ide.optimiser")
 
 
 def twins(stride=1, bias=True):
@@ -20,7 +21,7 @@ def assert_close(actual, expected):
 
 
 @pytest.mark.parametrize("stride", [1, (1, 2), (2, 1)])
-@pytest.mark.parametrize("size", [(16, 8), (8, 4), (8, 2), (2, 2), (13, 7), (5, 1), (1, 1)])
+@pytest.mark.parametrize("size", [(32, 16), (8, 4), (8, 2), (2, 2), (13, 7), (5, 1), (1, 1)])
 def test_outputs_and_gradients_equal_a_plain_convolutions(size, stride):
     networks, results = twins(stride), []
     inputs = torch.randn(32, 128, *size, requires_grad=True)
@@ -32,18 +33,22 @@ def test_outputs_and_gradients_equal_a_plain_convolutions(size, stride):
         assert_close(actual, expected)
 
 
-def test_it_learns_the_same_weights_even_after_an_inference():
-    plain, quick = twins(bias=False)
+def test_with_our_optimiser_it_learns_what_pytorch_does_even_after_an_inference():
+    plain, quick = twins()
     inputs = torch.randn(8, 128, 9, 3)
     with torch.inference_mode():
         quick(inputs)
-    for network in (plain, quick):
-        optimiser = torch.optim.AdamW(network.parameters(), eps=1e-3, fused=True)
-        for _ in range(3):
-            optimiser.zero_grad()
-            network(inputs).square().mean().backward()
-            optimiser.step()
-    assert_close(quick.state_dict()["0.weight"], plain.state_dict()["0.weight"])
+    theirs = torch.optim.AdamW(plain.parameters(), 1e-3, weight_decay=optimiser.DECAY)
+    ours = optimiser.Optimiser(quick.parameters())
+    for _ in range(3):
+        for network in (plain, quick):
+            network.zero_grad()
+            # Gradients near Adam's epsilon keep it from magnifying rounding errors.
+            (1e-4 * network(inputs).square().mean()).backward()
+        theirs.step()
+        ours.step(1e-3)
+    for name, expected in plain.state_dict().items():
+        assert_close(quick.state_dict()[name], expected)
 
 
 def test_a_frozen_layer_takes_one_size_after_another():

@@ -16,13 +16,14 @@ from reid_core.toolkit.arrays import gather, take_rows
 from reid_core.toolkit.progress import task
 from reid_ide.hardware import device, fast_precision, place
 from reid_ide.networks import Network
+from reid_ide.optimiser import Optimiser
 
 if TYPE_CHECKING:
     from reid_ide.descriptor import Ide
 
 BATCH, TOGETHER = 64, 4
 """A batch is made of runs of this many images of one person."""
-WARM_UP, DECAY, SMOOTHING = 0.15, 0.3, 0.2
+WARM_UP, SMOOTHING = 0.15, 0.2
 PAIR_WEIGHT, PAIR_SHARPNESS = 0.3, 16
 SHIFT = 0.05
 """How far pictures are moved, as a share of their height."""
@@ -41,7 +42,7 @@ class Trainer:
             nn.init.normal_(weights, std=0.001)
         self.whole = nn.ModuleDict({"network": network, "classifiers": self.classifiers})
         place(self.whole.train(), self.where)
-        self.optimiser = torch.optim.AdamW(self.whole.parameters(), weight_decay=DECAY, fused=True)
+        self.optimiser = Optimiser(self.whole.parameters())
 
     def step(
         self, images: Images, identities: Indices, rate: float, rng: np.random.Generator
@@ -58,16 +59,14 @@ class Trainer:
         )
         if self.network.is_modern:
             loss = loss + PAIR_WEIGHT * _pair_loss(embeddings, targets)
-        self.optimiser.param_groups[0]["lr"] = rate
-        self.optimiser.zero_grad()
+        self.whole.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call,unused-ignore]
-        self.optimiser.step()
+        self.optimiser.step(rate)
         return loss.item()
 
     def checkpoint(self, epochs: int, finished: bool) -> bytes:
-        tensors = {f"model/{name}": value for name, value in self.whole.state_dict().items()}
-        for index, state in {} if finished else self.optimiser.state_dict()["state"].items():
-            tensors |= {f"{index}/{name}": value for name, value in state.items()}
+        tensors = self.whole.state_dict(prefix="model/")
+        tensors |= {} if finished else self.optimiser.state_dict(prefix="optimiser/")
         tensors["progress/epochs"] = torch.tensor(epochs)
         return safetensors.torch.save(
             {name: value.cpu().contiguous() for name, value in tensors.items()}
@@ -79,19 +78,10 @@ class Trainer:
         for key, value in safetensors.torch.load(checkpoint).items():
             group, _, name = key.partition("/")
             groups.setdefault(group, {})[name] = value
-        self.whole.load_state_dict(groups.pop("model"))
-        epochs = int(groups.pop("progress")["epochs"])
-        parameters = list(self.whole.parameters())
-        for index, state in groups.items():
-            parameter = parameters[int(index)]
-            # The fused optimiser needs each moment in its parameter's memory layout.
-            self.optimiser.state[parameter] = {
-                name: value.to(self.where)
-                if name == "step"
-                else torch.empty_like(parameter).copy_(value)
-                for name, value in state.items()
-            }
-        return epochs
+        self.whole.load_state_dict(groups["model"])
+        if "optimiser" in groups:
+            self.optimiser.load_state_dict(groups["optimiser"])
+        return int(groups["progress"]["epochs"])
 
 
 def train(settings: "Ide", training: Training) -> Network:
