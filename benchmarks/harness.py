@@ -35,10 +35,10 @@ class Race:
     threads: int | None = None
 
 
-def best_time(work: Work, budget: float = 2.0) -> float:
-    """The best of as many runs as fit in the budget, so that warming up does not count."""
+def best_time(work: Work, budget: float = 3.0) -> float:
+    """The best of as many runs as fit in the budget. The first warms up, unless it is very long."""
     times: list[float] = []
-    while sum(times) < budget or (len(times) < 2 and times[0] < 10 * budget):
+    while not times or (times[0] < 10 * budget and sum(times[1:]) < budget):
         started = time.perf_counter()
         work()
         times.append(time.perf_counter() - started)

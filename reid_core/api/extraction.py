@@ -64,7 +64,8 @@ def extract(
     planner.check_overrides()
 
     def describe(batch: Batch) -> Floats:
-        return np.concatenate([batch.vectors(node) * scale for node, scale in parts], axis=1)
+        pieces = [(batch.vectors(node), scale) for node, scale in parts]
+        return np.hstack([piece if scale == 1 else piece * scale for piece, scale in pieces])
 
     stages = {node: spec.build() for node, spec in specs.items()}
     with resources.extractor(samples, stages, list(specs.values())) as extractor:

@@ -7,26 +7,32 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from reid_core.toolkit.distances import squared_norms
 from reid_core.toolkit.limits import MAX_IN_MEMORY, require_disk
 from reid_core.toolkit.parallel import parallel_map, runs
 
 
-def allocate(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray[Any]:
-    """An empty array. A large one lives in a private file that goes when the process does."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
+def _allocate(count: int, pieces: list[NDArray[Any]]) -> list[NDArray[Any]]:
+    """Room for `count` rows like each piece's. If that is much in all, it is in private files."""
+    shapes = [((count, *piece.shape[1:]), piece.dtype) for piece in pieces]
+    size = sum(math.prod(shape) * dtype.itemsize for shape, dtype in shapes)
     if size <= MAX_IN_MEMORY:
-        return np.empty(shape, dtype)
+        return [np.empty(shape, dtype) for shape, dtype in shapes]
     require_disk(size, "This run")
-    with tempfile.TemporaryFile() as file:
+    return [_mapped(shape, dtype) for shape, dtype in shapes]
+
+
+def _mapped(shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any]:
+    size = math.prod(shape) * dtype.itemsize
+    with tempfile.TemporaryFile() as file:  # It goes when the array or the process does.
         file.truncate(size)
         return np.ndarray(shape, dtype, mmap.mmap(file.fileno(), size))
 
 
 def release(array: NDArray[Any]) -> None:
-    """Let go of the pages of an array from `allocate`. Its contents stay in its file."""
+    """Let go of the pages of an array from `gather`. Its contents stay in its file."""
     owner: object = array
     while isinstance(owner, np.ndarray):
         owner = owner.base
@@ -44,7 +50,7 @@ def gather_each(batches: Iterable[list[NDArray[Any]]], count: int) -> list[NDArr
     wholes: list[NDArray[Any]] = []
     start = 0
     for pieces in batches:
-        wholes = wholes or [allocate((count, *piece.shape[1:]), piece.dtype) for piece in pieces]
+        wholes = wholes or _allocate(count, pieces)
         for whole, piece in zip(wholes, pieces, strict=True):
             whole[start : start + len(piece)] = piece
             release(whole)

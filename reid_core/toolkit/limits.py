@@ -7,7 +7,7 @@ from pathlib import Path
 from reid_core.errors import InputError
 
 MAX_IN_MEMORY = 2 << 30
-"""A larger array is mapped from a temporary file."""
+"""Arrays that are gathered together, and are larger than this, are mapped from temporary files."""
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 

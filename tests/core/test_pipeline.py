@@ -133,6 +133,15 @@ def test_results_do_not_depend_on_cores_cache_or_mapping_from_disk(monkeypatch):
     assert scores() == expected
 
 
+@pytest.mark.parametrize(("count", "in_memory"), [(1, True), (2, False)])
+def test_arrays_gathered_together_share_one_allowance(monkeypatch, count, in_memory):
+    piece = np.arange(12.0).reshape(4, 3)
+    monkeypatch.setattr(arrays, "MAX_IN_MEMORY", 3 * piece.nbytes)
+    for whole in arrays.gather_each([[piece] * count] * 2, 8):
+        assert whole.flags.owndata == in_memory
+        np.testing.assert_array_equal(whole, np.vstack([piece, piece]))
+
+
 @pytest.mark.parametrize(
     ("expression", "message"),
     [
