@@ -21,7 +21,7 @@ def assert_close(actual, expected):
 
 
 @pytest.mark.parametrize("stride", [1, (1, 2), (2, 1)])
-@pytest.mark.parametrize("size", [(32, 16), (8, 4), (8, 2), (2, 2), (13, 7), (5, 1), (1, 1)])
+@pytest.mark.parametrize("size", [(16, 8), (8, 4), (8, 2), (2, 2), (13, 7), (5, 1), (1, 1)])
 def test_outputs_and_gradients_equal_a_plain_convolutions(size, stride):
     networks, results = twins(stride), []
     inputs = torch.randn(32, 128, *size, requires_grad=True)

@@ -15,7 +15,7 @@ from reid_core.contracts import Floats, Images
 from reid_core.toolkit.parallel import runs
 from reid_ide.hardware import device, fast_precision, pays_for_bfloat16, place
 
-CACHED_PIXELS = 16 * 128 * 64
+CACHED_PIXELS = 32 * 128 * 64
 
 Weights = dict[str, NDArray[Any]]
 

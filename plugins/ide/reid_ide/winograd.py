@@ -1,36 +1,37 @@
 """3×3 convolutions by Winograd's minimal filtering, which PyTorch lacks on processors.
 
 Along one axis, y = A·((G·w) ⊙ (B·x)) gives four outputs from six products instead of twelve. Along
-both, that is a quarter of the work. B and A are sparse, and the sums over channels are matrix
-products.
+both, that is a quarter of the work. Every step is a matrix product, so autograd needs no help.
 """
 
 from functools import cache
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from reid_core.contracts import Floats
-from reid_ide.tiles import Tiling
-
 POINTS = (0, 1, -1, 2, -0.5)
 """Where the polynomials are evaluated, besides infinity. These keep float32's error near 1e-5."""
 TILE = len(POINTS) - 1
-# With few channels or few pixels, the transforms cost more than they save.
-MIN_CHANNELS, MIN_PIXELS = 64, 128
+# With few channels, few pixels or long sides, the transforms cost more than they save.
+MIN_CHANNELS, MIN_PIXELS, SIDES_PER_CHANNEL = 128, 128, 0.25
+
+
+class Axis(NamedTuple):
+    spread: Tensor
+    """B for every tile, with the zero padding built in: tiles × products × inputs."""
+    taps: Tensor
+    """G: products × 3."""
+    collect: Tensor
+    """A for every tile: outputs × tiles × products."""
 
 
 @cache
-def _plan(size: tuple[int, int], stride: tuple[int, ...]) -> tuple[Tiling, Floats, Tiling]:
-    """B with the zero padding built in, G, and Aᵀ, for both axes at once."""
-    spreads, taps, collects = zip(*map(_matrices, size, stride), strict=True)
-    return (
-        Tiling(*map(np.array, spreads)),
-        np.kron(*taps).astype(np.float32),
-        Tiling(*(np.moveaxis(collect, 0, 2) for collect in map(np.array, collects))),
-    )
+@torch.inference_mode(False)  # Else a later training could not use the cached tensors.
+def _axis(size: int, stride: int) -> Axis:
+    return Axis(*(torch.tensor(np.array(m), dtype=torch.float32) for m in _matrices(size, stride)))
 
 
 def _matrices(size: int, stride: int) -> tuple[ArrayLike, ArrayLike, ArrayLike]:
@@ -62,17 +63,34 @@ class Winograd(nn.Module):  # type: ignore[misc,unused-ignore]
 
     def forward(self, inputs: Tensor) -> Tensor:
         count, channels, height, width = inputs.shape
-        if count * height * width < MIN_PIXELS:
+        if count * height * width < MIN_PIXELS or height + width > SIDES_PER_CHANNEL * channels:
             return nn.functional.conv2d(inputs, self.weight, self.bias, self.stride, padding=1)
-        before, taps, after = _plan((height, width), self.stride)
+        down, across = map(_axis, (height, width), self.stride)
         filters = self._frozen.get((height, width))
         if filters is None:
-            filters = torch.from_numpy(taps) @ self.weight.permute(2, 3, 1, 0).reshape(9, -1)
+            taps = torch.einsum("bx,ay->bayx", across.taps, down.taps).reshape(-1, 9)
+            filters = taps @ self.weight.permute(2, 3, 1, 0).reshape(9, -1)
             filters = filters.view(len(taps), channels, -1)
             if not self.weight.requires_grad:
                 self._frozen[height, width] = filters
-        outputs = after.collect(before.spread(inputs).bmm(filters))
+
+        # With images and channels innermost, each transform is a few long matrix products.
+        columns = inputs.permute(3, 2, 0, 1).reshape(width, -1)
+        spread, collect = down.spread.transpose(0, 1).flatten(0, 1), down.collect.mT.flatten(1)
+        tiles = []
+        for tile in across.spread:
+            values = _each(spread, tile @ columns).view(len(filters), -1, channels)
+            tiles.append(_each(collect, values.bmm(filters).view(len(tile), -1)))
+        values = across.collect.flatten(1) @ (torch.cat(tiles) if len(tiles) > 1 else tiles[0])
+        outputs = values.view(len(values), len(collect), count, -1).permute(2, 3, 1, 0)
+        outputs = outputs.contiguous(memory_format=torch.channels_last)
         return outputs if self.bias is None else outputs.add_(self.bias[:, None, None])
+
+
+def _each(matrix: Tensor, rows: Tensor) -> Tensor:
+    """Multiply every row, seen as a matrix itself, from the left."""
+    stack = rows.view(len(rows), matrix.shape[1], -1)
+    return matrix.expand(len(rows), -1, -1).bmm(stack).flatten(1)
 
 
 def use_winograd(network: nn.Module) -> None:
