@@ -6,15 +6,18 @@ from tempfile import TemporaryDirectory
 
 import nox
 
-nox.needs_version = ">=2025.10.14"
+nox.needs_version = ">=2026.12.24"
 nox.options.default_venv_backend = "uv|virtualenv"
-nox.options.download_python = "never"
-nox.options.error_on_missing_interpreters = False
+nox.options.error_on_missing_interpreters = True
 
-PYTHONS = ["3.11", "3.12", "3.13", "3.14"]
+NEWEST = "3.15"
+COMPLETE = Path(".python-version").read_text().strip()
+"""The newest Python that every extra is built for."""
 PROJECT = nox.project.load_toml("pyproject.toml")
 ROOT = Path(__file__).parent
+PYTEST = ("pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal")
 QUICK = ("--ignore=tests/extras", "-m", "not slow")
+SMALL_JOB = ("reid", "eval", "demo", "-f", "whosv2", "--trials", "1", "--no-cache")
 PLUGINS = sorted(str(package) for package in Path().glob("plugins/*/reid_*"))
 
 
@@ -22,7 +25,7 @@ def group(name: str) -> tuple[str, ...]:
     return nox.project.dependency_groups(PROJECT, name)
 
 
-@nox.session
+@nox.session(python=COMPLETE)
 def lint(session: nox.Session) -> None:
     """Style, and the rules on who may import whom."""
     session.install("-e", ".", *group("lint"))
@@ -31,7 +34,7 @@ def lint(session: nox.Session) -> None:
     session.run("lint-imports")
 
 
-@nox.session
+@nox.session(python=COMPLETE)
 def types(session: nox.Session) -> None:
     """mypy, on the source alone."""
     session.install("-e", ".", *group("types"))
@@ -39,66 +42,63 @@ def types(session: nox.Session) -> None:
     session.run("mypy", "reid_core", *PLUGINS, example, "hatch_build.py", "noxfile.py")
 
 
-@nox.session(python=PYTHONS)
+@nox.session(python=NEWEST)
 def tests(session: nox.Session) -> None:
     """The quick tests, against the built wheel and the newest dependencies."""
     session.install(".", *group("test"))
-    session.run("pytest", *QUICK, *session.posargs)
+    session.run(*PYTEST, *QUICK, *session.posargs)
 
 
-@nox.session(python=PYTHONS[0])
+@nox.session(python=COMPLETE)
 def oldest(session: nox.Session) -> None:
     """The quick tests, on the lowest version of each dependency that we allow."""
     pins = [requirement.replace(">=", "==") for requirement in PROJECT["project"]["dependencies"]]
     session.install(".", *pins, *group("test"))
-    session.run("pytest", *QUICK, *session.posargs)
+    session.run(*PYTEST, *QUICK, *session.posargs)
 
 
-# pip, unlike uv, honours a machine's own choice of torch build in pip.conf.
-@nox.session(venv_backend="venv")
-def extras(session: nox.Session) -> None:
-    """Every extra installed: their tests, the slow tests and the docs' examples."""
-    everything = ",".join(PROJECT["project"]["optional-dependencies"])
-    session.install("--no-compile", f".[{everything}]", *group("test"), *group("extras-test"))
-    session.run("pytest", "-m", "slow", *session.posargs)
-    session.run("pytest", "tests/extras", *session.posargs)
+@nox.session(python=COMPLETE)
+def everything(session: nox.Session) -> None:
+    """Every extra and every test, the slow ones and the docs' examples among them."""
+    extras = ",".join(PROJECT["project"]["optional-dependencies"])
+    session.install(f".[{extras}]", *group("test"), *group("extras-test"))
+    session.run(*PYTEST, *session.posargs)
 
 
-@nox.session(default=False)
-@nox.parametrize("source", ["wheel", "sdist", "git"])
+@nox.session(python=NEWEST)
+@nox.parametrize("source", ["wheel", "git"])
 def install(session: nox.Session, source: str) -> None:
     """Install as a user does, and work outside the checkout. git takes the last commit."""
     with TemporaryDirectory() as folder, session.chdir(folder):
-        session.install(
-            f"git+{ROOT.as_uri()}" if source == "git" else _build(session, ROOT, source)
-        )
+        session.install(f"git+{ROOT.as_uri()}" if source == "git" else _build(session, ROOT))
         session.run("reid", "plugins")
-        session.run("reid", "eval", "demo", "--trials", "1", "--no-cache", "--report", "r.html")
-        refusal = session.run("reid", "eval", "demo", "-r", "best", success_codes=[2], silent=True)
-        if "[deep]" not in str(refusal):
-            session.error(f"The missing extra is not named: {refusal}")
+        session.run(*SMALL_JOB, "--report", "r.html")
+        for needy, remedy in (("ide", "[deep]"), ("onnx(path=net.onnx)", f"Python {COMPLETE}")):
+            refusal = session.run(*SMALL_JOB, "-f", needy, success_codes=[2], silent=True)
+            if remedy not in str(refusal):
+                session.error(f"The refusal of {needy} does not name {remedy}: {refusal}")
 
 
 @nox.session(default=False)
 def unbundled(session: nox.Session) -> None:
     """A built-in plugin as a wheel of its own, on a core that was built without it."""
-    job = ("reid", "eval", "demo", "-f", "whosv2", "--trials", "1", "--no-cache")
     with TemporaryDirectory() as folder, session.chdir(folder):
         shutil.copytree(ROOT, "core", ignore=shutil.ignore_patterns(".*", "whosv2"))
-        session.install(_build(session, Path("core"), "wheel"))
-        session.run(*job, success_codes=[2])
-        session.install("--no-deps", _build(session, ROOT / "plugins/whosv2", "wheel"))
-        session.run(*job)
+        session.install(_build(session, Path("core")))
+        session.run(*SMALL_JOB, success_codes=[2])
+        session.install("--no-deps", _build(session, ROOT / "plugins/whosv2"))
+        session.run(*SMALL_JOB)
 
 
-def _build(session: nox.Session, project: Path, kind: str) -> str:
+def _build(session: nox.Session, project: Path) -> str:
+    """A wheel, built from the source archive so that both are tried."""
     session.install("build")
     output = Path(f"dist-{project.name}").resolve()
-    session.run("python", "-m", "build", f"--{kind}", "-o", output, project, silent=True)
-    return str(next(output.iterdir()))
+    session.run("python", "-m", "build", "-o", output, project, silent=True)
+    return str(next(output.glob("*.whl")))
 
 
-@nox.session(default=False, venv_backend="venv")
+@nox.session(python=COMPLETE, default=False)
 def bench(session: nox.Session) -> None:
     """Time each stage beside its baseline, or run another benchmark: nox -s bench -- --help."""
     session.install(".[deep,faiss]", *group("bench"))

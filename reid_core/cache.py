@@ -15,7 +15,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from platformdirs import user_cache_path
 
@@ -32,7 +31,6 @@ _SCHEMA = """
     COMMIT;
 """
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
@@ -137,7 +135,7 @@ class Cache:
             database.executemany("DELETE FROM contents WHERE id = ?", victims)
         return True
 
-    def _transact(self, work: Callable[[sqlite3.Connection], T]) -> T | None:
+    def _transact[T](self, work: Callable[[sqlite3.Connection], T]) -> T | None:
         with self._lock:
             if self._database is None:
                 return None

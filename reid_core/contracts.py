@@ -19,7 +19,7 @@ A descriptor or an encoder may also have:
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,8 +32,6 @@ Floats = NDArray[np.float32]
 Distances = Callable[[slice], Floats]
 """Gives the distances from a run of queries to the whole gallery, so that the full matrix need
 never exist. It may be called from several threads."""
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -72,7 +70,7 @@ class Training(Protocol):
     labels: Labels
     seed: int
 
-    def map(
+    def map[T](
         self, function: Callable[[NDArray[Any]], T], rows: Indices | None = None
     ) -> Iterator[T]:
         """Apply a function to batches of input, on all cores, and yield the results in order.
@@ -80,7 +78,7 @@ class Training(Protocol):
         It covers every training image, or only those in `rows`.
         """
 
-    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def shared[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something once for all the stages that have this input and ask with this key."""
 
     def remember(self, value: bytes) -> None:

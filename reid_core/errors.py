@@ -1,10 +1,13 @@
 """The two kinds of failure that get a message instead of a traceback."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
+
+_NEWEST_PYTHON = {"h5py": (3, 14), "onnxruntime": (3, 14)}
 
 
 class InputError(ValueError):
@@ -17,11 +20,13 @@ class PluginError(RuntimeError):
 
 def require_extra(module: str, extra: str, feature: str) -> None:
     """Say how to install the extra that brings a module, if the module is missing."""
-    if not find_spec(module):
-        raise InputError(
-            f"{feature} needs the extra {extra}. In reid-core's folder, run: "
-            f"pip install '.[{extra}]'"
-        )
+    if find_spec(module):
+        return
+    remedy = f"In reid-core's folder, run: pip install '.[{extra}]'"
+    if module in _NEWEST_PYTHON and sys.version_info[:2] > _NEWEST_PYTHON[module]:
+        python = ".".join(map(str, _NEWEST_PYTHON[module]))
+        remedy = f"That needs Python {python}, the newest that {module} is built for. {remedy}"
+    raise InputError(f"{feature} needs the extra {extra}. {remedy}")
 
 
 def import_extra(module: str, extra: str, feature: str) -> Any:

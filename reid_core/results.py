@@ -32,7 +32,7 @@ class Result:
     """How many more had no possible match, summed over trials."""
     notes: list[str]
     """What a reader must know to interpret the scores."""
-    before_rerank: "Result | None" = None
+    before_rerank: Result | None = None
     setup: dict[str, Any] = field(default_factory=dict)
     """What was run: the data, protocol, resolved recipe, seed and versions."""
     seconds: float = field(default=0.0, compare=False)

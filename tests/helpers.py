@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image
 
 from reid_core.contracts import Labels
+from reid_core.data.pictures import resize
 from reid_demo.generator import Demo
 
 SMALL_DEMO = "demo(identities=12, cameras=2, images=2)"
@@ -26,7 +27,7 @@ def write_pictures(root, names):
 
 def demo_images(count, size=(128, 64)):
     samples = Demo(identities=max(count, 2), cameras=1, images=1).generate().samples[:count]
-    return np.stack([Image.fromarray(sample.pixels()).resize(size[::-1]) for sample in samples])
+    return np.stack([resize(Image.fromarray(sample.pixels()), size) for sample in samples])
 
 
 def labels(identities, cameras=None, first_image=0):

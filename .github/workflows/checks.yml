@@ -14,12 +14,11 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { os: ubuntu-latest, python: "3.11", sessions: lint types tests-3.11 oldest }
-          - { os: ubuntu-latest, python: "3.12", sessions: tests-3.12 extras }
-          - { os: ubuntu-latest, python: "3.13", sessions: tests-3.13 install unbundled }
-          - { os: ubuntu-latest, python: "3.14", sessions: tests-3.14 }
-          - { os: macos-latest, python: "3.13", sessions: tests-3.13 }
-          - { os: windows-latest, python: "3.13", sessions: tests-3.13 }
+          - { os: ubuntu-latest, python: "3.14", sessions: lint types oldest }
+          - { os: ubuntu-latest, python: "3.14", sessions: everything }
+          - { os: ubuntu-latest, python: "3.15", sessions: tests install unbundled }
+          - { os: macos-latest, python: "3.15", sessions: tests }
+          - { os: windows-latest, python: "3.15", sessions: tests }
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     steps:

@@ -87,7 +87,7 @@ def _rows_to_use(dataset: Dataset, pipeline: Pipeline, skip_unreadable: bool) ->
                 "person or a CSV manifest, or fit without labels: -m cosine."
             )
         if len(unlabelled):
-            names = some_of([samples[row].name for row in unlabelled], 3)
+            names = some_of([samples[row].name for row in unlabelled.tolist()], 3)
             notes.append(f"Images with no identity are left out: {names}.")
         rows = np.setdiff1d(rows, unlabelled)
     screening = screen(samples, skip_unreadable, rows)
@@ -100,7 +100,7 @@ def _rows_to_use(dataset: Dataset, pipeline: Pipeline, skip_unreadable: bool) ->
 
 def _strangers(samples: Sequence[Sample], rows: Indices, seed: int) -> Indices:
     rows = np.intersect1d(rows, rows_where(samples, lambda sample: sample.identity))
-    identities = Labels.of([samples[row] for row in rows]).identities
+    identities = Labels.of([samples[row] for row in rows.tolist()]).identities
     rng = np.random.default_rng([seed, 3])
     held = hold_out(identities, CALIBRATION_SHARE, CALIBRATION_PEOPLE, rng)
     if len(np.unique(identities[held])) >= MIN_PEOPLE and len(held) >= MIN_IMAGES:

@@ -64,7 +64,7 @@ def component(entry: Entry) -> None:
             typer.echo(f"      {setting['help']}")
 
 
-def result(outcome: "Result", json: bool) -> None:
+def result(outcome: Result, json: bool) -> None:
     from reid_core.results import heading
 
     if json:
@@ -85,7 +85,7 @@ def result(outcome: "Result", json: bool) -> None:
     _scores(rows, outcome.notes)
 
 
-def comparison(outcome: "Comparison", json: bool) -> None:
+def comparison(outcome: Comparison, json: bool) -> None:
     from reid_core.results import heading
 
     first = next(iter(outcome.results.values()))
@@ -109,7 +109,7 @@ def comparison(outcome: "Comparison", json: bool) -> None:
     _scores(rows, first.notes)
 
 
-def model(fitted: "Model", path: Path) -> None:
+def model(fitted: Model, path: Path) -> None:
     people = fitted.calibration and len(fitted.calibration.names)
     fields(
         {
@@ -128,7 +128,7 @@ def people(counts: Mapping[str, int], json: bool) -> None:
         _table([["identity", "images"], *([n, f"{c:,}"] for n, c in counts.items())], heading=True)
 
 
-def answers(found: Sequence["Answer"], json: bool) -> None:
+def answers(found: Sequence[Answer], json: bool) -> None:
     if json:
         as_json([asdict(answer) for answer in found])
         return
@@ -155,7 +155,7 @@ def _scores(rows: Sequence[Sequence[str]], notes: Sequence[str]) -> None:
         typer.echo("\n" + "\n".join(f"note: {note}" for note in notes))
 
 
-def _about(outcome: "Result", method: Mapping[str, str]) -> dict[str, str]:
+def _about(outcome: Result, method: Mapping[str, str]) -> dict[str, str]:
     setup, about = outcome.setup, {}
     if "dataset" in setup:
         about["data"] = setup["dataset"] + (" (synthetic images)" if setup["synthetic"] else "")

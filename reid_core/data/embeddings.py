@@ -49,7 +49,7 @@ def load_arrays(path: Path) -> dict[str, NDArray[Any]]:
             return {name: archive[name] for name in archive.files if name.lower() in _NAMES}
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
-    except (zipfile.BadZipFile, zlib.error, EOFError):
+    except zipfile.BadZipFile, zlib.error, EOFError:
         raise InputError(f"{path} is not a whole .npz file. Write it with numpy.savez.") from None
     except ValueError as error:
         raise InputError(

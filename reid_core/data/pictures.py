@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,7 @@ BACKGROUND = (128, 128, 128, 255)
 """What shows through a transparent picture."""
 # Not every format that Pillow knows: some hand the file to another program.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
+_BICUBIC = Image.Resampling.BICUBIC
 
 
 class UnreadableError(InputError):
@@ -86,10 +88,8 @@ class Picture:
     def resized(self, size: Size) -> NDArray[np.uint8]:
         """The crop as RGB, at one of the sizes named at the start. Shrinking is antialiased."""
         if not self._resized:  # All sizes at once, so that a batch never holds full-size crops.
-            crop, bicubic = self.crop(), Image.Resampling.BICUBIC
-            self._resized = {
-                s: np.asarray(crop.resize(s[::-1], bicubic, reducing_gap=2)) for s in self._sizes
-            }
+            crop = self.crop()
+            self._resized = {each: np.asarray(resize(crop, each)) for each in self._sizes}
         return self._resized[size]
 
     def crop(self) -> Image.Image:
@@ -99,6 +99,48 @@ class Picture:
         if self._content is None:
             self._content = self._reader.content(self._sample)
         return self._content
+
+
+def resize(image: Image.Image, size: Size) -> Image.Image:
+    """Bicubic and antialiased, after averaging whole blocks down to twice the size.
+
+    Stored embeddings depend on every byte of this. Pillow's releases differ in the order of the two
+    passes and in how they round a block's mean, so both are settled here, as Pillow 12 had them.
+    """
+    height, width = size
+    across, down = max(1, image.width // (2 * width)), max(1, image.height // (2 * height))
+    right, bottom = image.width / across, image.height / down
+    if across > 1 or down > 1:
+        image = _block_means(image, across, down)
+
+    def in_width(image: Image.Image) -> Image.Image:
+        return image.resize((width, image.height), _BICUBIC, (0, 0, right, image.height))
+
+    def in_height(image: Image.Image) -> Image.Image:
+        return image.resize((image.width, height), _BICUBIC, (0, 0, image.width, bottom))
+
+    is_sliver = image.height > max(100 * image.width, height)
+    return in_width(in_height(image)) if is_sliver else in_height(in_width(image))
+
+
+def _block_means(image: Image.Image, across: int, down: int) -> Image.Image:
+    """The blocks at the right and the bottom may be cut off. Division is in 24-bit fixed point."""
+    if max(across, down) == 2:  # Halving is exact in any Pillow, and five times quicker there.
+        return image.reduce((across, down))
+
+    def add_rows(values: NDArray[Any], count: int) -> tuple[NDArray[Any], NDArray[Any]]:
+        sums = values[::count].astype(np.uint32, order="C")
+        for offset in range(1, count):
+            sums[: len(values[offset::count])] += values[offset::count]
+        return sums, np.minimum(count, len(values) - count * np.arange(len(sums)))
+
+    sums, heights = add_rows(np.asarray(image), down)
+    sums, widths = add_rows(np.ascontiguousarray(sums.transpose(1, 2, 0)), across)
+    areas = (widths[:, None, None] * heights).astype(np.uint32)
+    sums += areas // 2
+    sums *= (2**24 / areas.astype(np.float32)).astype(np.uint32)
+    planes = (sums >> 24).astype(np.uint8).transpose(1, 2, 0)
+    return Image.merge("RGB", [Image.fromarray(np.ascontiguousarray(plane)) for plane in planes])
 
 
 def window(box: Box, height: int, width: int) -> tuple[slice, slice]:

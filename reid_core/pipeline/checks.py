@@ -43,7 +43,7 @@ def transform(
         output = np.ascontiguousarray(output, np.float32)
     finite = np.isfinite(output).reshape(len(output), -1).all(axis=1)
     if not finite.all():
-        raise blame(spec, "NaN or infinity", samples[finite.argmin()])
+        raise blame(spec, "NaN or infinity", samples[int(finite.argmin())])
     return output
 
 

@@ -4,7 +4,7 @@ import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from reid_core.components import registry
 from reid_core.errors import InputError, import_extra, some_of
@@ -12,9 +12,6 @@ from reid_core.toolkit.parallel import limit_jobs
 
 PATIENCE = 20
 """How many seconds to wait for the scheduler, and for a first worker."""
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 
 class Cluster:
@@ -36,7 +33,7 @@ class Cluster:
     def threads(self) -> int:
         return max(1, sum(self._client.nthreads().values()))
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    def map[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
         """Like `parallel_map`. If a worker dies, Dask runs its pieces again elsewhere."""
         # The function may hold a whole model, so it travels once. As a task, unlike scattered
         # data, it outlives the worker that holds it.
@@ -72,10 +69,10 @@ def _key(kind: str) -> str:
     return f"reid-{kind}-{uuid.uuid4().hex}"
 
 
-def _identity(value: T) -> T:
+def _identity[T](value: T) -> T:
     return value
 
 
-def _call(item: T, function: Callable[[T], R]) -> R:
+def _call[T, R](item: T, function: Callable[[T], R]) -> R:
     with limit_jobs(1):  # Dask already runs one piece on each core.
         return function(item)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,7 +22,6 @@ from reid_core.toolkit.progress import task
 
 BATCH, SMALL_BATCH = 128, 32
 
-T = TypeVar("T")
 Parcel = tuple[Indices, list[Sample], dict[Node, NDArray[Any]]]
 """A batch for another machine: its rows, samples that need no files, and what is already known."""
 
@@ -52,14 +51,14 @@ class Extractor:
         self._held = dict(zip(nodes, gather_each(batches, len(rows)), strict=True))
         self._held_at[rows] = np.arange(len(rows))
 
-    def portable(self) -> "Extractor":
+    def portable(self) -> Extractor:
         """A copy for another machine, where only what is held can be used."""
         copy = Extractor([replace(s, pixels=None) for s in self.samples], {})
         copy.workshop = Workshop(self.workshop.stages)
         copy._held, copy._held_at = self._held, self._held_at
         return copy
 
-    def map(
+    def map[T](
         self,
         function: Callable[[Batch], T],
         rows: Indices,
@@ -116,10 +115,10 @@ class Extractor:
         return rows, loaded, {node: values for node, values in known.items() if values is not None}
 
 
-def _same(value: T) -> T:
+def _same[T](value: T) -> T:
     return value
 
 
-def _unpack(function: Callable[[Batch], T], workshop: Workshop, parcel: Parcel) -> T:
+def _unpack[T](function: Callable[[Batch], T], workshop: Workshop, parcel: Parcel) -> T:
     rows, samples, known = parcel
     return function(Batch(workshop, rows, samples, known.get))

@@ -50,17 +50,17 @@ class Pipeline:
         """Expressions that spell out every setting."""
         return {"features": [branch.text for branch in self.branches], "metric": self.metric.text}
 
-    def unfitted(self) -> "Fitted":
+    def unfitted(self) -> Fitted:
         stages = {n: self.fixed[n] if n.is_fixed else n.specs[-1].build() for n in self.nodes}
         nodes = ([self.outputs[part.spec] for part in branch.parts] for branch in self.branches)
         heads = [Head(*pair, self.metric) for pair in zip(self.branches, nodes, strict=True)]
         return Fitted(self, stages, heads)
 
-    def supervised(self, fitted: "Fitted") -> set[Node]:
+    def supervised(self, fitted: Fitted) -> set[Node]:
         """The stages that learn from identities."""
         return {n for n in self.learners if getattr(fitted.stages[n], "supervised", True)}
 
-    def fit(self, extractor: Extractor, rows: Indices, seed: int) -> "Fitted":
+    def fit(self, extractor: Extractor, rows: Indices, seed: int) -> Fitted:
         if learners := [spec for spec in self.specs if spec.learns and not len(rows)]:
             raise InputError(
                 f"{learners[0].entry.name} learns from training images, and the data has none to "

@@ -21,7 +21,7 @@ class Node:
     size: tuple[int, int]
 
     @classmethod
-    def of(cls, spec: Spec) -> "Node":
+    def of(cls, spec: Spec) -> Node:
         descriptor = next(s for s in spec.chain() if s.entry.kind is Kind.DESCRIPTOR)
         match getattr(descriptor.build(), "size", None):
             case (int(height), int(width)) if height > 0 and width > 0:
@@ -29,7 +29,7 @@ class Node:
         raise PluginError(f"The descriptor {descriptor.entry.name} needs size = (height, width).")
 
     @cached_property
-    def source(self) -> "Node":
+    def source(self) -> Node:
         return Node(self.spec and self.spec.source, self.size)
 
     @property
@@ -45,7 +45,7 @@ class Node:
         """Whether its output is the same whatever the training data."""
         return not any(spec.learns for spec in self.specs)
 
-    def chain(self) -> list["Node"]:
+    def chain(self) -> list[Node]:
         """The nodes from the picture to this one."""
         return [Node(spec, self.size) for spec in (None, *self.specs)]
 

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from numpy.typing import NDArray
 
@@ -15,8 +15,6 @@ from reid_core.pipeline.batch import Stages
 from reid_core.pipeline.extractor import Extractor
 from reid_core.pipeline.graph import Node
 from reid_core.pipeline.state import Packer, learned
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -29,7 +27,7 @@ class StageTraining:
     _stages: Stages
     _shared: dict[Hashable, Any]
 
-    def map(
+    def map[T](
         self, function: Callable[[NDArray[Any]], T], rows: Indices | None = None
     ) -> Iterator[T]:
         source = self._node.source  # A worker is sent the function, which must not hold the run.
@@ -40,7 +38,7 @@ class StageTraining:
             self._stages,
         )
 
-    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def shared[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         if (self._node.source, key) not in self._shared:
             self._shared[self._node.source, key] = compute()
         return self._shared[self._node.source, key]

@@ -11,7 +11,6 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from reid_core.components.registry import NAME
 from reid_core.errors import InputError
@@ -25,8 +24,6 @@ _KEY = re.compile(rf"({NAME.pattern})\s*=")
 _WORD = re.compile(r"""[^\s,()\[\]='"]+""")
 _QUOTED = re.compile(r"'[^']*'|\"[^\"]*\"")  # No escapes, so Windows paths stay as typed.
 _SPACE = re.compile(r"\s*")
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,7 @@ class Place:
 @dataclass(frozen=True)
 class Call:
     name: str
-    source: "Call | None"
+    source: Call | None
     settings: dict[str, object]
     place: Place = field(compare=False)
 
@@ -62,7 +59,7 @@ class Call:
 @dataclass(frozen=True)
 class Term:
     weight: float
-    body: "Call | list[Term]"
+    body: Call | list[Term]
 
 
 def parse_sum(text: str) -> list[Term]:
@@ -110,7 +107,7 @@ class _Parser:
         self.offset = 0
         self.depth = 0
 
-    def whole(self, rule: "Callable[[_Parser], T]") -> T:
+    def whole[T](self, rule: Callable[[_Parser], T]) -> T:
         result = rule(self)
         if self.here().offset < len(self.text):
             raise self.here().error(f"Unexpected {self.text[self.offset]!r}.")

@@ -26,7 +26,7 @@ class Spec:
 
     entry: registry.Entry
     settings: Mapping[str, Any]
-    source: "Spec | None" = None
+    source: Spec | None = None
 
     def build(self) -> Any:
         """A new, unfitted instance."""
@@ -42,7 +42,7 @@ class Spec:
         arguments += [f"{k}={format_value(v)}" for k, v in self.settings.items() if v is not None]
         return f"{self.entry.name}({', '.join(arguments)})" if arguments else self.entry.name
 
-    def chain(self) -> list["Spec"]:
+    def chain(self) -> list[Spec]:
         """The stages from the picture to this one."""
         return [*self.source.chain(), self] if self.source else [self]
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reid_core.contracts import Floats, Labels
 from reid_core.data.dataset import Sample
@@ -40,9 +41,9 @@ class Diagnosis:
     suspects: list[Ranking]
     cameras: dict[tuple[str, str], tuple[float, int]]
     """By query and gallery camera: rank-1 within that gallery camera, and how many queries."""
-    edges: Floats
-    same: Floats
-    different: Floats
+    edges: NDArray[np.float64]
+    same: NDArray[np.float64]
+    different: NDArray[np.float64]
 
 
 def diagnose(query: Side, gallery: Side, asked: Floats, enrolled: Floats) -> Diagnosis:

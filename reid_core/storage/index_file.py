@@ -83,7 +83,7 @@ class Index:
     _index: Any
 
     @classmethod
-    def open(cls, path: Path) -> "Index | None":
+    def open(cls, path: Path) -> Index | None:
         if not (path.is_file() and is_available()):
             return None
         faiss = _faiss()

@@ -148,7 +148,7 @@ def _metadata(content: bytes, name: str) -> dict[str, str]:
             "__metadata__"
         ]
         ours, written = metadata["format"] == FORMAT, int(metadata["format_version"])
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         ours = False
     if not ours:
         raise InputError(f"{name} is not a reid-core model. `reid fit` makes one.")

@@ -39,7 +39,7 @@ def check(expression: str, data: str | PathLike[str] | None = None) -> list[str]
             if not holds:
                 raise PluginError(f"{who} fails this check: {claim}.")
             passed.append(claim)
-    except (InputError, PluginError):
+    except InputError, PluginError:
         raise
     except Exception as error:
         when = f"after the check that {passed[-1]}" if passed else "in the first check"

@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reid_core.contracts import Floats, Images, Labels
 from reid_core.data.dataset import Indices
-
-T = TypeVar("T")
 
 
 def labels(people: int, each: int = 4) -> Labels:
@@ -42,12 +40,12 @@ class ArrayTraining:
     seed: int = 0
     remembered: bytes | None = None
 
-    def map(
+    def map[T](
         self, function: Callable[[NDArray[Any]], T], rows: Indices | None = None
     ) -> Iterator[T]:
         yield function(self.inputs if rows is None else self.inputs[rows])
 
-    def shared(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def shared[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         return compute()
 
     def remember(self, value: bytes) -> None:

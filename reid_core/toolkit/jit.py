@@ -5,7 +5,7 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 import numpy as np
@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from reid_core.provenance import package_files
 
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 # Everything that helps vectorisation, but NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
@@ -24,7 +23,7 @@ _OPTIONS: dict[str, Any] = {
 log = logging.getLogger(__name__)
 
 
-def kernel(function: _Function) -> _Function:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
     # Numba notices edits to the function's own file only. With the whole package's digest in the
     # cache's file name, an edit to a helper in another file compiles it afresh too.
@@ -35,7 +34,7 @@ def kernel(function: _Function) -> _Function:
     return compiled
 
 
-def helper(function: _Function) -> _Function:
+def helper[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that only kernels may call."""
     return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(
         function

@@ -8,14 +8,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
 from reid_core.errors import InputError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _jobs = ContextVar("jobs", default=_CORES)
@@ -50,7 +47,7 @@ def runs(count: int, length: int) -> list[slice]:
     return [slice(start, min(start + length, count)) for start in range(0, count, length)]
 
 
-def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+def parallel_map[T, R](function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """Like `map`, on all cores. It runs only a little ahead of its consumer, to bound memory."""
     workers = min(jobs(), len(items))
     if workers <= 1:
@@ -70,6 +67,6 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
             pool.shutdown(cancel_futures=True)
 
 
-def parallel_each(function: Callable[[T], object], items: Sequence[T]) -> None:
+def parallel_each[T](function: Callable[[T], object], items: Sequence[T]) -> None:
     """Call a function for its effect, on all cores."""
     deque(parallel_map(function, items), maxlen=0)

@@ -1,3 +1,5 @@
+import zlib
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -55,6 +57,33 @@ def test_shrinking_is_antialiased():
     checks = (np.indices((96, 96, 3))[:2].sum(axis=0) % 2 * 255).astype(np.uint8)
     small = Picture(Sample("checks", pixels=lambda: checks), [(32, 32)]).resized((32, 32))
     assert np.abs(small - 127.5).max() < 5
+
+
+# CRC-32 of what Pillow 12.3 gave, at 128×64 and 128×48, for noise of each height and width.
+PILLOW_12 = {
+    (160, 60): [3813066942, 3315927649],
+    (128, 64): [1513371412, 2107588750],
+    (128, 48): [2279566239, 363933728],
+    (129, 63): [4124673614, 331594983],
+    (5, 3): [1699034029, 1934326735],
+    (1, 1): [997404047, 4116488976],
+    (300, 50): [1520672481, 3397938127],
+    (40, 400): [27190359, 1680389798],
+    (513, 257): [2280280975, 3022243684],
+    (1031, 130): [3638905719, 3782928140],
+    (1283, 641): [457631668, 3216773766],
+    (450, 3): [2127131593, 1250188879],
+    (1700, 9): [2084272231, 2217045062],
+}
+
+
+@pytest.mark.parametrize(("shape", "checksums"), PILLOW_12.items(), ids=str)
+def test_resizing_gives_the_bytes_that_stored_embeddings_came_from(shape, checksums):
+    count = shape[0] * shape[1]
+    noise = np.random.PCG64(count).random_raw(3 * count).astype(np.uint8).reshape(*shape, 3)
+    sizes = (128, 64), (128, 48)
+    picture = Picture(Sample("noise", pixels=lambda: noise), sizes)
+    assert [zlib.crc32(picture.resized(size).tobytes()) for size in sizes] == checksums
 
 
 def test_too_many_pixels_are_refused(tmp_path, monkeypatch):

@@ -1,4 +1,3 @@
-import h5py
 import numpy as np
 import pytest
 from scipy.io import savemat
@@ -22,6 +21,7 @@ def trials_of(data):
 def archive(tmp_path):
     """Two camera pairs of three people, stored transposed as MATLAB does. Slot 10 is empty."""
     path = tmp_path / "cuhk-03.mat"
+    h5py = pytest.importorskip("h5py")
     with h5py.File(path, "w") as file:
 
         def store(array, dtype=None):

@@ -14,7 +14,7 @@ from reid_core.contracts import Images
 from reid_core.data.dataset import SPLITS, Dataset, Indices, Sample, Trial
 from reid_core.data.files import pictures_in, subfolder
 from reid_core.data.trials import rows_where
-from reid_core.errors import some_of
+from reid_core.errors import import_extra, some_of
 
 ARCHIVE = "cuhk-03.mat"
 PEOPLE, TEST_PEOPLE, TRIALS = 1467, 100, 20
@@ -105,8 +105,7 @@ def _archive(path: Path) -> Path | None:
 
 def _open(archive: Path, key: str) -> tuple[Any, list[Any]]:
     """The file, and the arrays that one of its cell arrays refers to."""
-    import h5py  # Slow to import, and every folder is shown to this reader.
-
+    h5py = import_extra("h5py", "cuhk03", f"Reading {ARCHIVE}")
     try:
         file = h5py.File(archive, "r")
         return file, [file[reference][:].T for reference in file[key][0]]

@@ -5,6 +5,7 @@ from numpy.random import Generator
 from PIL import Image, ImageDraw
 
 from reid_core.contracts import Images
+from reid_core.data.pictures import resize
 
 WIDTH, HEIGHT = 64, 128
 Colour = tuple[int, ...]
@@ -41,8 +42,8 @@ class Person:
         self.has_bag = rng.random() < 0.4
         self.half_width = rng.uniform(10, 14)
         self.waist = rng.uniform(60, 72)
-        self.sleeve = rng.choice([40, 66])
-        self.hem = rng.choice([92, 118, 118])
+        self.sleeve = int(rng.choice([40, 66]))
+        self.hem = int(rng.choice([92, 118, 118]))
 
 
 class Camera:
@@ -64,8 +65,8 @@ def photograph(person: Person, camera: Camera, rng: Generator) -> Images:
         x = rng.uniform(-10, 45)
         pen.rectangle((x, rng.uniform(70, 105), x + 30, HEIGHT), _pick(_TOPS, rng))
 
-    coarse = (round(WIDTH * camera.sharpness), round(HEIGHT * camera.sharpness))
-    pixels = np.asarray(image.resize(coarse).resize((WIDTH, HEIGHT)))
+    coarse = (round(HEIGHT * camera.sharpness), round(WIDTH * camera.sharpness))
+    pixels = np.asarray(resize(resize(image, coarse), (HEIGHT, WIDTH)))
     tones = 255 * (np.arange(256, dtype=np.float32) / 255) ** camera.gamma
     lit = tones[pixels] * (camera.gain * rng.uniform(0.75, 1.2) * rng.normal(1, 0.05, 3)).astype(
         np.float32

@@ -135,7 +135,7 @@ def _keep_resolution(block: nn.Module) -> None:
     layers = list(block.modules())
     if not any(isinstance(layer, nn.AvgPool2d | timm.layers.BlurPool2d) for layer in layers):
         for layer in (layer for layer in layers if isinstance(layer, nn.Conv2d)):
-            layer.stride = tuple(map(min, layer.stride, LAST_STRIDE))
+            layer.stride = tuple(map(min, layer.stride, LAST_STRIDE, strict=True))
 
 
 def _caffenet(trained: bool, download: bool) -> tuple[Any, nn.Module, int]:

@@ -84,7 +84,7 @@ class Trainer:
         return int(groups["progress"]["epochs"])
 
 
-def train(settings: "Ide", training: Training) -> Network:
+def train(settings: Ide, training: Training) -> Network:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(training.seed)
         checkpoint = training.recall() if settings.epochs else None
@@ -100,7 +100,7 @@ def train(settings: "Ide", training: Training) -> Network:
 
 
 def _run_epochs(
-    network: Network, settings: "Ide", training: Training, checkpoint: bytes | None
+    network: Network, settings: Ide, training: Training, checkpoint: bytes | None
 ) -> None:
     identities = np.unique(training.labels.identities, return_inverse=True)[1]
     if identities.max() < 1:

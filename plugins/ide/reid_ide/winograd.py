@@ -65,7 +65,7 @@ class Winograd(nn.Module):  # type: ignore[misc,unused-ignore]
         count, channels, height, width = inputs.shape
         if count * height * width < MIN_PIXELS or height + width > SIDES_PER_CHANNEL * channels:
             return nn.functional.conv2d(inputs, self.weight, self.bias, self.stride, padding=1)
-        down, across = map(_axis, (height, width), self.stride)
+        down, across = map(_axis, (height, width), self.stride, strict=True)
         filters = self._frozen.get((height, width))
         if filters is None:
             taps = torch.einsum("bx,ay->bayx", across.taps, down.taps).reshape(-1, 9)

@@ -51,7 +51,7 @@ def problems(features: Floats, stripes: Sequence[Indices], exact: bool | None) -
 
         def reduce(rows: Floats) -> Floats:
             parts = (rows, *(rows.take(columns, axis=1) for columns in stripes))
-            return np.hstack(list(map(np.matmul, parts, axes)))
+            return np.hstack(list(map(np.matmul, parts, axes, strict=True)))
 
         reduced = map_rows(reduce, features)  # In one pass, since they may have to come from disk.
     edges = np.cumsum([each.shape[1] for each in axes[:-1]], dtype=int)

@@ -123,7 +123,9 @@ def choose(
         return [rough_distances(embedded, embedded) for embedded in scaled]
 
     def mean_precision(matrices: list[Matrix]) -> float:
-        return float(np.concatenate(list(map(Fold.average_precisions, folds, matrices))).mean())
+        return float(
+            np.concatenate(list(map(Fold.average_precisions, folds, matrices, strict=True))).mean()
+        )
 
     @cache
     def score(step: int, power: float = usual_unit) -> float:
@@ -137,7 +139,7 @@ def choose(
     power = max(powers, key=lambda p: score(step, p) + NOISE * (p == usual_unit))
 
     def weight(matrices: list[Matrix]) -> float:
-        return float(np.mean(list(map(Fold.evidence, folds, matrices))))
+        return float(np.mean(list(map(Fold.evidence, folds, matrices, strict=True))))
 
     cosines = [fold.cosine_distances() for fold in folds]
     if mean_precision(cosines) > score(step, power) + NOISE:
