@@ -16,7 +16,7 @@ COMPLETE = Path(".python-version").read_text().strip()
 PROJECT = nox.project.load_toml("pyproject.toml")
 ROOT = Path(__file__).parent
 PYTEST = ("pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal")
-QUICK = ("--ignore=tests/extras", "-m", "not slow")
+QUICK = ("-m", "not slow")
 SMALL_JOB = ("reid", "eval", "demo", "-f", "whosv2", "--trials", "1", "--no-cache")
 PLUGINS = sorted(str(package) for package in Path().glob("plugins/*/reid_*"))
 

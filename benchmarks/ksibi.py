@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from reid_core.api.experiment import Experiment
-from reid_core.api.judge import Judge
-from reid_core.api.resources import Resources
 from reid_core.components.hooks import Kind
 from reid_core.contracts import Floats
 from reid_core.data.dataset import Indices
-from reid_core.pipeline.extractor import Extractor
-from reid_core.pipeline.fitting import Fitted, Pipeline
+from reid_core.engine.extractor import Extractor
+from reid_core.engine.resources import Resources
+from reid_core.evaluation.experiment import Experiment
+from reid_core.evaluation.judge import Judge
+from reid_core.models.pipeline import Fitted, Pipeline
 from reid_core.recipes.plan import Planner
 from reid_core.recipes.recipe import load_recipe
 

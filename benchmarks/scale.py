@@ -11,9 +11,9 @@ import reid_core
 from benchmarks import inputs
 from benchmarks.harness import best_time, reid
 from reid_core import Gallery
-from reid_core.api.searching import Finder
-from reid_core.storage import index_file
-from reid_core.storage.gallery_file import GalleryFile
+from reid_core.gallery import index_file
+from reid_core.gallery.gallery_file import GalleryFile
+from reid_core.gallery.searching import Finder
 
 
 def fit() -> None:

@@ -7,7 +7,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from reid_core import provenance as provenance  # It must note the time before any plugin loads.
+from reid_core.components import provenance as provenance  # It notes the time before plugins load.
 from reid_core.components.hooks import Component, hookimpl
 from reid_core.components.registry import plugins
 from reid_core.components.settings import Setting
@@ -15,21 +15,24 @@ from reid_core.errors import InputError, PluginError
 
 if TYPE_CHECKING:
     from reid_core import cache
-    from reid_core.api import (
-        Answer,
-        Comparison,
-        Gallery,
-        Model,
-        Result,
-        compare,
-        embed,
-        evaluate,
-        extract,
-        fit,
-        load_model,
-        score,
-        search,
-    )
+    from reid_core.evaluation.evaluating import compare, evaluate
+    from reid_core.evaluation.scoring import score
+    from reid_core.gallery.gallery import Gallery, search
+    from reid_core.models.extraction import embed, extract
+    from reid_core.models.fitting import fit
+    from reid_core.models.model import Model, load_model
+    from reid_core.results import Answer, Comparison, Result
+
+# The verbs load NumPy, which declaring or listing plugins must not.
+_LAZY = {
+    "evaluation.evaluating": ("compare", "evaluate"),
+    "evaluation.scoring": ("score",),
+    "gallery.gallery": ("Gallery", "search"),
+    "models.extraction": ("embed", "extract"),
+    "models.fitting": ("fit",),
+    "models.model": ("Model", "load_model"),
+    "results": ("Answer", "Comparison", "Result"),
+}
 
 __all__ = [
     "Answer",
@@ -56,9 +59,9 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    # The verbs load NumPy, which declaring or listing plugins must not.
     if name == "cache":
         return import_module("reid_core.cache")
-    if name in __all__:
-        return getattr(import_module("reid_core.api"), name)
+    for module, names in _LAZY.items():
+        if name in names:
+            return getattr(import_module(f"reid_core.{module}"), name)
     raise AttributeError(f"module 'reid_core' has no attribute {name!r}")

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from reid_core.cli import daily, options, research, upkeep
+from reid_core.cli import cache, evaluation, gallery, models, options, plugins
 from reid_core.errors import InputError, PluginError
 
 BAD_INPUT, FAILURE = 2, 1
@@ -19,11 +19,11 @@ app = options.group(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.add_typer(research.app)
-app.add_typer(daily.app)
-app.add_typer(daily.gallery, name="gallery")
-app.add_typer(upkeep.plugins, name="plugins")
-app.add_typer(upkeep.cache, name="cache")
+app.add_typer(evaluation.app)
+app.add_typer(models.app)
+app.add_typer(gallery.app)
+app.add_typer(plugins.app, name="plugins")
+app.add_typer(cache.app, name="cache")
 
 
 def _print_version(wanted: bool) -> None:

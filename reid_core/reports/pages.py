@@ -9,7 +9,6 @@ from typing import Any
 from reid_core.data.dataset import Sample
 from reid_core.data.files import replacing
 from reid_core.data.pictures import Picture, UnreadableError, thumbnail
-from reid_core.reports.diagnosis import Diagnosis
 from reid_core.results import Answer, Comparison, heading
 
 SUFFIXES = (".html", ".htm")
@@ -19,7 +18,7 @@ MAX_QUERIES, MAX_DUPLICATES = 500, 20
 def write_evaluation(
     path: Path,
     comparison: Comparison,
-    diagnoses: Sequence[Diagnosis],
+    diagnoses: Sequence[object],
     duplicates: list[list[Sample]],
 ) -> None:
     curves = {}

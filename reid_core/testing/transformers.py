@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from reid_core.components.hooks import Kind
 from reid_core.data.dataset import Sample
-from reid_core.pipeline import checks
-from reid_core.pipeline.graph import Node
-from reid_core.pipeline.state import Packer, learned, restore
+from reid_core.engine import checks
+from reid_core.engine.graph import Node
+from reid_core.models.state import Packer, learned, restore
 from reid_core.recipes.plan import Spec
 from reid_core.testing import inputs
 

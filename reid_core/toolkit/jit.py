@@ -12,7 +12,7 @@ import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
 
-from reid_core.provenance import package_files
+from reid_core.components.provenance import package_files
 
 # Everything that helps vectorisation, but NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {

@@ -2,9 +2,9 @@ import pytest
 
 from helpers import write_pictures
 from reid_core import InputError
-from reid_core.api.sources import open_data
 from reid_core.data.trials import make_trials
 from reid_core.recipes.plan import Planner
+from reid_core.sources.opening import open_data
 
 PEOPLE = range(1, 10)
 LAYOUTS = {

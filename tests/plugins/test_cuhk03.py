@@ -5,9 +5,9 @@ from scipy.io import savemat
 import reid_core
 from helpers import write_pictures
 from reid_core import InputError
-from reid_core.api.sources import open_data
 from reid_core.data.trials import make_trials
 from reid_core.recipes.plan import Planner
+from reid_core.sources.opening import open_data
 
 
 def trials_of(data):

@@ -2,8 +2,8 @@ import pytest
 
 from helpers import write_pictures
 from reid_core import InputError
-from reid_core.api.sources import open_data
 from reid_core.recipes.plan import Planner
+from reid_core.sources.opening import open_data
 
 
 def read(root, names, reader=""):

@@ -1,0 +1,114 @@
+"""`extract`, `fit` and `embed`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+import reid_core
+from reid_core.cli import options, printing
+
+if TYPE_CHECKING:
+    from reid_core import Model
+
+app = options.group()
+
+
+@app.command()
+def extract(
+    images: options.Images,
+    features: Annotated[
+        list[str], Option("--features", "-f", metavar="EXPR", help="Such as gog+whosv2.")
+    ],
+    output: options.Npz,
+    overrides: options.Overrides = None,
+    skip_unreadable: options.Skip = False,
+    jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
+    no_cache: options.NoCache = False,
+) -> None:
+    """Save raw features that need no fitting."""
+    count, width = reid_core.extract(
+        images,
+        features,
+        output=output,
+        overrides=overrides or (),
+        skip_unreadable=skip_unreadable,
+        jobs=jobs,
+        cache=not no_cache,
+        cluster=cluster,
+        progress=True,
+    )["features"].shape
+    typer.echo(f"Wrote {count:,} × {width:,} features to {output}")
+
+
+@app.command()
+def fit(
+    data: options.Data,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="Where to save.")],
+    features: options.Features = None,
+    metric: options.Metric = None,
+    recipe: options.Recipe = None,
+    overrides: options.Overrides = None,
+    calibrate: Annotated[
+        bool, Option(help="Keep some identities out of training, so that search can say unknown.")
+    ] = True,
+    seed: options.Seed = 0,
+    skip_unreadable: options.Skip = False,
+    jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
+    no_cache: options.NoCache = False,
+) -> None:
+    """Learn a model from your crops, and save it."""
+    model = reid_core.fit(
+        data,
+        features or (),
+        metric,
+        recipe=recipe,
+        overrides=overrides or (),
+        output=output,
+        calibrate=calibrate,
+        seed=seed,
+        skip_unreadable=skip_unreadable,
+        jobs=jobs,
+        cache=not no_cache,
+        cluster=cluster,
+        progress=True,
+    )
+    _print_model(model, output)
+
+
+@app.command()
+def embed(
+    model: Annotated[Path, Argument(help="A file from `reid fit`.")],
+    images: options.Images,
+    output: options.Npz,
+    skip_unreadable: options.Skip = False,
+    jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
+    _no_cache: options.NeverCached = False,
+) -> None:
+    """Save a model's embeddings of some images."""
+    count, width = reid_core.embed(
+        model,
+        images,
+        output=output,
+        skip_unreadable=skip_unreadable,
+        jobs=jobs,
+        cluster=cluster,
+        progress=True,
+    )["features"].shape
+    typer.echo(f"Wrote {count:,} × {width:,} embeddings to {output}")
+
+
+def _print_model(fitted: Model, path: Path) -> None:
+    people = fitted.calibration and len(fitted.calibration.names)
+    printing.fields(
+        {
+            "model": f"{path} ({len(fitted.content) / 1e6:,.1f} MB)",
+            **printing.recipe(fitted.recipe, [fitted.choices]),
+            "width": f"{fitted.width:,}",
+            "calibrated": f"on {people} held-out identities" if people else "no",
+        }
+    )

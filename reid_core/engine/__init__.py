@@ -1,0 +1,1 @@
+"""Compute a plan's stages over batches, on threads or on a cluster."""

@@ -1,0 +1,1 @@
+"""Score recipes, models and anyone's embeddings."""

@@ -1,0 +1,72 @@
+"""`score`: judge anyone's embeddings by squared Euclidean distance."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from reid_core.components.hooks import Kind
+from reid_core.contracts import Floats, Labels
+from reid_core.data.dataset import Dataset, Indices, Trial
+from reid_core.data.embeddings import from_arrays, load_arrays
+from reid_core.data.trials import make_trials, rows_where
+from reid_core.engine.resources import Resources
+from reid_core.errors import InputError
+from reid_core.evaluation.judge import Judge
+from reid_core.recipes.plan import Planner
+from reid_core.recipes.recipe import Recipe
+from reid_core.results import Result
+
+
+def score(
+    embeddings: str | PathLike[str] | Mapping[str, ArrayLike],
+    *,
+    evaluator: str | None = None,
+    rerank: bool = False,
+    reranker: str | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+    progress: bool = False,
+) -> Result:
+    """Score embeddings as they are, with no centring, scaling or learning.
+
+    `embeddings` is an .npz file or a mapping with the arrays `features` and `identity`, and
+    optionally `camera`, `split` and `path`. Without `split`, each image queries all the others.
+    The other arguments are those of `evaluate`.
+    """
+    if seed < 0:
+        raise InputError("The seed must be 0 or more.")
+    planner = Planner()
+    reranking = None
+    if rerank or reranker:
+        reranking = planner.component(reranker or Recipe.reranker, Kind.RERANKER)
+    judge = Judge(
+        planner.component(evaluator or Dataset.evaluator, Kind.EVALUATOR), reranking, seed
+    )
+
+    arrays = embeddings if isinstance(embeddings, Mapping) else load_arrays(Path(embeddings))
+    features, samples = from_arrays(arrays)
+    unplaced = sum(sample.split is None for sample in samples)
+    if unplaced < len(samples):
+        notes = [f"Rows with no split are left out: {unplaced:,}."] if unplaced else []
+        dataset = Dataset(samples, notes=notes)
+    else:
+        rows = rows_where(samples, lambda sample: sample.identity)
+        dataset = Dataset(samples, "each image queries the others", [Trial(rows[:0], rows, rows)])
+    (trial,), protocol, notes = make_trials(dataset, None, seed)
+
+    # Scaling by a power of two changes no ranking, and keeps squares inside float32's range.
+    _, exponent = np.frexp(max(float(features.max()), -float(features.min())))
+
+    def take(rows: Indices) -> Floats:
+        chosen = features[rows].astype(np.promote_types(features.dtype, np.float32), copy=False)
+        return np.ldexp(chosen, -exponent, out=chosen).astype(np.float32, copy=False)
+
+    labels = Labels.of(samples)
+    with Resources(jobs, progress).claimed():
+        outcome = judge.score(
+            0, take(trial.query), take(trial.gallery), labels[trial.query], labels[trial.gallery]
+        )
+    return judge.result([outcome], notes, protocol=protocol)

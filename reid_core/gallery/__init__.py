@@ -1,0 +1,1 @@
+"""A stored gallery: enrol people, search them and erase them."""

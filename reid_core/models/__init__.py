@@ -1,0 +1,1 @@
+"""Fit a recipe, keep it in a file, and embed with it."""

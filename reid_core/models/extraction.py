@@ -1,0 +1,119 @@
+"""`extract` and `embed`: one vector for each image, raw or through a fitted model."""
+
+import logging
+import math
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reid_core.contracts import Floats
+from reid_core.data.dataset import Indices, Sample
+from reid_core.data.embeddings import save_arrays, to_arrays, with_gaps
+from reid_core.data.files import output_path
+from reid_core.engine.batch import Batch
+from reid_core.engine.graph import Node, in_order
+from reid_core.engine.resources import Resources
+from reid_core.errors import InputError
+from reid_core.models.model import Model, as_model
+from reid_core.recipes.plan import Planner
+from reid_core.sources.opening import Pictures, open_images
+from reid_core.sources.screening import screen
+from reid_core.toolkit.arrays import gather
+
+log = logging.getLogger(__name__)
+
+
+def extract(
+    images: Pictures,
+    features: str | Sequence[str],
+    *,
+    output: str | PathLike[str] | None = None,
+    overrides: Sequence[str] = (),
+    skip_unreadable: bool = False,
+    jobs: int | None = None,
+    cache: bool = True,
+    cluster: str | None = None,
+    progress: bool = False,
+) -> dict[str, NDArray[Any]]:
+    """Describe images, with the parts side by side and neither centred nor scaled to unit length.
+
+    `images` is picture files, folders, or anything that `evaluate` takes as data. The result has
+    the arrays `features` and `path`, and `identity`, `camera`, `split` and `track` where they are
+    known. Boxes add `box` and `valid`; one that covers no pixel has a row of NaN. It is also saved
+    to `output`, an .npz file, if that is given.
+    """
+    destination = None if output is None else output_path(output, ".npz")
+    planner = Planner(overrides)
+    branches = [
+        planner.branch(text) for text in ([features] if isinstance(features, str) else features)
+    ]
+    parts = [(Node.of(p.spec), math.sqrt(p.weight * b.weight)) for b in branches for p in b.parts]
+    specs = {node: node.spec for node in in_order(node for node, _ in parts) if node.spec}
+    for spec in (spec for spec in specs.values() if spec.learns):
+        raise InputError(
+            f"{spec.entry.name} must be fitted first, so it has no raw features. "
+            "Use `reid fit` and `reid embed`."
+        )
+    if not parts:
+        raise InputError("Give at least one feature.")
+    resources = Resources(jobs, progress, cache, cluster)
+    samples, rows = _usable(open_images(images, planner), resources, skip_unreadable)
+    planner.check_overrides()
+
+    def describe(batch: Batch) -> Floats:
+        pieces = [(batch.vectors(node), scale) for node, scale in parts]
+        return np.hstack([piece if scale == 1 else piece * scale for piece, scale in pieces])
+
+    stages = {node: spec.build() for node, spec in specs.items()}
+    with resources.extractor(samples, stages, list(specs.values())) as extractor:
+        vectors = gather(extractor.map(describe, rows, "Extracting"), len(rows))
+    arrays = to_arrays(with_gaps(vectors, rows, len(samples)), samples)
+    if destination:
+        save_arrays(destination, arrays)
+    return arrays
+
+
+def embed(
+    model: str | PathLike[str] | Model,
+    images: Pictures,
+    *,
+    output: str | PathLike[str] | None = None,
+    skip_unreadable: bool = False,
+    jobs: int | None = None,
+    cluster: str | None = None,
+    progress: bool = False,
+) -> dict[str, NDArray[Any]]:
+    """Like `extract`, but through a fitted model, whose `id` is added as the array `model`."""
+    destination = None if output is None else output_path(output, ".npz")
+    if (
+        destination
+        and not isinstance(model, Model)
+        and destination.exists()
+        and destination.samefile(model)
+    ):
+        raise InputError(f"The output would replace the model {model}. Choose another name.")
+    loaded, resources = as_model(model), Resources(jobs, progress, cluster=cluster)
+    samples, rows = _usable(open_images(images, Planner()), resources, skip_unreadable)
+    vectors = with_gaps(loaded.embed_rows(samples, rows, resources), rows, len(samples))
+    arrays = to_arrays(vectors, samples) | {"model": np.array(loaded.id)}
+    if destination:
+        save_arrays(destination, arrays)
+    return arrays
+
+
+def _usable(
+    samples: list[Sample], resources: Resources, skip_unreadable: bool
+) -> tuple[list[Sample], Indices]:
+    """The samples that get a row, and the positions of those that also have pixels."""
+    with resources.claimed():
+        screening = screen(samples, skip_unreadable)
+    for note in screening.notes:
+        log.warning("%s", note)
+    kept = [row for row in range(len(samples)) if row not in screening.unreadable]
+    rows = np.flatnonzero([row not in screening.empty_boxes for row in kept])
+    if not len(rows):
+        raise InputError("There is no usable image.")
+    return [samples[row] for row in kept], rows

@@ -1,0 +1,114 @@
+"""`fit`: learn a recipe from all of a user's crops, and calibrate it to say "unknown"."""
+
+import logging
+from collections.abc import Sequence
+from os import PathLike
+
+import numpy as np
+
+from reid_core.contracts import Labels
+from reid_core.data.dataset import Dataset, Indices, Sample
+from reid_core.data.trials import hold_out, rows_where, training_rows
+from reid_core.engine.extractor import Extractor
+from reid_core.engine.resources import Resources
+from reid_core.errors import InputError, some_of
+from reid_core.models import model_file
+from reid_core.models.budget import check_budget
+from reid_core.models.calibration import MIN_IMAGES, MIN_PEOPLE, Calibration
+from reid_core.models.model import Model
+from reid_core.models.pipeline import Pipeline, hold_shared
+from reid_core.recipes.plan import Planner
+from reid_core.recipes.recipe import Recipe, choose_recipe
+from reid_core.sources.opening import Data, open_loosely
+from reid_core.sources.screening import screen
+
+CALIBRATION_SHARE, CALIBRATION_PEOPLE = 0.25, 150
+
+log = logging.getLogger(__name__)
+
+
+def fit(
+    data: Data,
+    features: str | Sequence[str] = (),
+    metric: str | None = None,
+    *,
+    recipe: str | PathLike[str] | Recipe | None = None,
+    overrides: Sequence[str] = (),
+    output: str | PathLike[str] | None = None,
+    calibrate: bool = True,
+    seed: int = 0,
+    skip_unreadable: bool = False,
+    jobs: int | None = None,
+    cache: bool = True,
+    cluster: str | None = None,
+    progress: bool = False,
+) -> Model:
+    """Fit a recipe on the data's train split or, if it has none, on all of it.
+
+    With `calibrate`, a quarter of the identities, and 150 at most, are kept out of training to
+    stand for strangers. The model is also saved to `output`, if that is given. The other arguments
+    are those of `evaluate`.
+    """
+    if seed < 0:
+        raise InputError("The seed must be 0 or more.")
+    destination = None if output is None else model_file.destination(output)
+    planner = Planner(overrides)
+    pipeline = Pipeline.of(choose_recipe(recipe, features, metric, None), planner)
+    dataset = open_loosely(data, planner)
+    planner.check_overrides()
+    samples, resources = dataset.samples, Resources(jobs, progress, cache, cluster)
+    with resources.extractor(samples, pipeline.fixed, pipeline.specs) as extractor:
+        rows = _rows_to_use(dataset, pipeline, skip_unreadable)
+        strangers = _strangers(samples, rows, seed) if calibrate else rows[:0]
+        train = np.setdiff1d(rows, strangers)
+        check_budget(pipeline, extractor, train, strangers, holds_all=False)
+        hold_shared([pipeline], extractor, [train])
+        fitted = pipeline.fit(extractor, train, seed)
+        calibration = Calibration.measure(fitted, extractor, strangers) if len(strangers) else None
+        # Not through the cache: a stage that loads its weights on first use must do so now.
+        probe = fitted.embed(Extractor(samples, fitted.stages), train[:1])
+    model = Model(model_file.serialise(fitted, calibration, probe.shape[1]))
+    model_file.check_round_trip(model.fitted, samples, train[:1], probe)
+    if destination:
+        model_file.write(destination, model.content)
+    return model
+
+
+def _rows_to_use(dataset: Dataset, pipeline: Pipeline, skip_unreadable: bool) -> Indices:
+    samples, rows = dataset.samples, training_rows(dataset)
+    notes = list(dataset.notes)
+    if len(rows) < len(samples):
+        notes.append(f"Only the {len(rows):,} training images of {len(samples):,} are used.")
+    if pipeline.metric.learns or pipeline.supervised(pipeline.unfitted()):
+        unlabelled = np.intersect1d(rows, rows_where(samples, lambda s: s.identity is None))
+        if len(unlabelled) == len(rows):
+            raise InputError(
+                "This recipe learns from identities, and no image has one. Use a folder for each "
+                "person or a CSV manifest, or fit without labels: -m cosine."
+            )
+        if len(unlabelled):
+            names = some_of([samples[row].name for row in unlabelled.tolist()], 3)
+            notes.append(f"Images with no identity are left out: {names}.")
+        rows = np.setdiff1d(rows, unlabelled)
+    screening = screen(samples, skip_unreadable, rows)
+    for note in notes + screening.notes:
+        log.warning("%s", note)
+    if not len(rows := screening.usable(rows)):
+        raise InputError("There is no usable image to fit on.")
+    return rows
+
+
+def _strangers(samples: Sequence[Sample], rows: Indices, seed: int) -> Indices:
+    rows = np.intersect1d(rows, rows_where(samples, lambda sample: sample.identity))
+    identities = Labels.of([samples[row] for row in rows.tolist()]).identities
+    rng = np.random.default_rng([seed, 3])
+    held = hold_out(identities, CALIBRATION_SHARE, CALIBRATION_PEOPLE, rng)
+    if len(np.unique(identities[held])) >= MIN_PEOPLE and len(held) >= MIN_IMAGES:
+        return rows[held]
+    log.warning(
+        "The model is not calibrated, so searches will rank without naming anyone. That takes "
+        "%d identities with two or more images each, and about %d images in all.",
+        MIN_PEOPLE / CALIBRATION_SHARE,
+        MIN_IMAGES / CALIBRATION_SHARE,
+    )
+    return rows[:0]

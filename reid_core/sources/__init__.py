@@ -1,0 +1,1 @@
+"""From a DATA or IMAGES argument to screened samples."""

@@ -1,1 +1,0 @@
-"""What users keep: model files and galleries. Every later release must open them."""
