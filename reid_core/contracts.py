@@ -25,10 +25,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reid_core.data.dataset import Dataset, Indices, Sample
+from reid_core.data.times import to_seconds
 
 Images = NDArray[np.uint8]
 """RGB pictures, shaped (images, height, width, 3)."""
 Floats = NDArray[np.float32]
+Seconds = NDArray[np.float64]
 Distances = Callable[[slice], Floats]
 """Gives the distances from a run of queries to the whole gallery, so that the full matrix need
 never exist. It may be called from several threads."""
@@ -36,12 +38,21 @@ never exist. It may be called from several threads."""
 
 @dataclass(frozen=True)
 class Labels:
-    """Integer codes, one for each image. Equal codes mean the same person, camera or picture."""
+    """What is known of each image. Equal codes mean the same person, camera, picture or track."""
 
     identities: Indices
     cameras: Indices
     """−1 where the camera is not known."""
     images: Indices
+    tracks: Indices = field(default_factory=lambda: np.empty(0, np.int64))
+    """−1 where the image is in no track."""
+    times: Seconds = field(default_factory=lambda: np.empty(0))
+    """NaN where the time is not known."""
+
+    def __post_init__(self) -> None:
+        for name, unknown in (("tracks", -1), ("times", np.nan)):
+            if not len(getattr(self, name)):
+                object.__setattr__(self, name, np.full(len(self), unknown))
 
     @classmethod
     def of(cls, samples: Sequence[Sample]) -> Self:
@@ -50,13 +61,15 @@ class Labels:
             _codes([sample.identity for sample in samples]),
             _codes([sample.camera for sample in samples]),
             _codes([(sample.path, sample.box, sample.identity) for sample in samples]),
+            _codes([sample.track_key for sample in samples]),
+            np.array([to_seconds(sample.time) for sample in samples]),
         )
 
     def __len__(self) -> int:
         return len(self.identities)
 
     def __getitem__(self, rows: Indices | slice) -> Self:
-        return type(self)(self.identities[rows], self.cameras[rows], self.images[rows])
+        return type(self)(**{name: values[rows] for name, values in vars(self).items()})
 
 
 def _codes(values: Sequence[Hashable]) -> Indices:

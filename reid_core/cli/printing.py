@@ -6,7 +6,6 @@ from typing import Any
 
 import typer
 
-
 _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(10), *range(11, 32), *range(127, 160))}
 
 

@@ -7,12 +7,15 @@ from typing import Literal, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from reid_core.data.names import canonical
+from reid_core.data.times import Time
 from reid_core.errors import InputError
 
 Indices = NDArray[np.int64]
 Split = Literal["train", "query", "gallery"]
 SPLITS: tuple[Split, ...] = get_args(Split)
 Box = tuple[float, float, float, float]
+TrackKey = tuple[str | None, str | None, str]
 
 
 class UnknownLayoutError(InputError):
@@ -35,7 +38,23 @@ class Sample:
     )
     """Stands in for the file. It gives the crop itself as RGB, or a picture file's bytes."""
     track: str | None = None
-    """Crops of one track, from one camera, are searched as one query."""
+    """A tracker's name for a run of crops of one person. It is no identity: see `track_key`."""
+    time: Time | None = None
+    """On a clock that all the cameras share."""
+    frame: int | None = None
+    """Its place in its recording, counted from 1."""
+    recording: str | None = None
+    """The video or the run of frames that it comes from, if a camera has several."""
+
+    def __post_init__(self) -> None:
+        for label in ("identity", "camera", "track"):
+            if isinstance(name := getattr(self, label), str):
+                object.__setattr__(self, label, canonical(name) or None)
+
+    @property
+    def track_key(self) -> TrackKey | None:
+        """Equal for the crops of one track. Each recording and camera numbers its own."""
+        return None if self.track is None else (self.recording, self.camera, self.track)
 
     @property
     def name(self) -> str:
@@ -68,3 +87,5 @@ class Dataset:
     """How many trials to draw, if the protocol says."""
     query_views: Callable[[], Sequence[Sample]] | None = None
     """Lists the pictures to pool for multi-query, if they are not just the queries."""
+    labels_from: str = ""
+    """The evidence for the identities, as a phrase such as "folder names"."""

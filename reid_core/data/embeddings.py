@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from reid_core.data.dataset import SPLITS, Indices, Sample, Split
-from reid_core.data.files import replacing
+from reid_core.data.outputs import replacing
 from reid_core.errors import InputError, some_of
 
 _LABELS = ("identity", "camera", "split")

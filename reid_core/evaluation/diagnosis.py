@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reid_core.contracts import Floats, Labels
+from reid_core.data.cameras import has_several, viewpoints_of_both
 from reid_core.data.dataset import Sample
 from reid_core.data.pictures import Picture, Reader, UnreadableError
 from reid_core.toolkit.distances import query_runs, squared_distances
@@ -50,23 +51,20 @@ def diagnose(query: Side, gallery: Side, asked: Floats, enrolled: Floats) -> Dia
     """Under Market-1501's rules, with every gallery image and before any re-ranking."""
     labels, distances = gallery.labels, squared_distances(asked, enrolled)
     cameras = np.union1d(query.labels.cameras, labels.cameras)
-    several = np.count_nonzero(cameras >= 0) > 1
+    asked_from, seen_from = viewpoints_of_both(query.labels.cameras, labels.cameras)
     views = [
         np.flatnonzero(labels.cameras == c)
         for c in cameras
-        if several and len(cameras) <= MAX_CAMERAS
+        if has_several(cameras) and len(cameras) <= MAX_CAMERAS
     ]
     hits: dict[tuple[str, str], list[bool]] = defaultdict(list)
     rankings, same, different = [], [], []
     rng = np.random.default_rng(0)
     for run in query_runs(len(asked), len(enrolled)):
         for index, row in enumerate(distances(run), run.start):
-            own, camera = (
-                labels.identities == query.labels.identities[index],
-                query.labels.cameras[index],
-            )
+            own = labels.identities == query.labels.identities[index]
             ignored = labels.images == query.labels.images[index]
-            ignored |= own & (labels.cameras == camera) & (several and camera >= 0)
+            ignored |= own & (seen_from == asked_from[index])
             right, row = own & ~ignored, np.where(ignored, np.inf, row)
             if not right.any():
                 continue

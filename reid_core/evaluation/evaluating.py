@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from reid_core.components.hooks import Kind
-from reid_core.data.files import output_path
+from reid_core.data.outputs import output_path
 from reid_core.engine.resources import Resources
 from reid_core.errors import InputError
 from reid_core.evaluation import diagnosis

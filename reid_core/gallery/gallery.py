@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 from reid_core.contracts import Floats
 from reid_core.data.arrays import Channels
 from reid_core.data.embeddings import load_arrays
-from reid_core.data.files import output_path
+from reid_core.data.outputs import output_path
 from reid_core.engine.resources import Resources
 from reid_core.errors import InputError, require_extra, some_of, suggest
 from reid_core.gallery import enrolment, index_file

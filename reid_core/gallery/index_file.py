@@ -9,7 +9,7 @@ import numpy as np
 
 from reid_core.contracts import Floats
 from reid_core.data.dataset import Indices
-from reid_core.data.files import replacing
+from reid_core.data.outputs import replacing
 from reid_core.errors import import_extra
 from reid_core.toolkit.distances import squared_norms
 from reid_core.toolkit.neighbours import nearest

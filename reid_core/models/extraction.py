@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from reid_core.contracts import Floats
 from reid_core.data.dataset import Indices, Sample
 from reid_core.data.embeddings import save_arrays, to_arrays, with_gaps
-from reid_core.data.files import output_path
+from reid_core.data.outputs import output_path
 from reid_core.engine.batch import Batch
 from reid_core.engine.graph import Node, in_order
 from reid_core.engine.resources import Resources

@@ -18,7 +18,8 @@ from safetensors import SafetensorError
 from reid_core.components import registry
 from reid_core.contracts import Floats
 from reid_core.data.dataset import Indices, Sample
-from reid_core.data.files import files_at, output_path, read_bytes, replacing
+from reid_core.data.files import files_at, read_bytes
+from reid_core.data.outputs import output_path, replacing
 from reid_core.engine.extractor import Extractor
 from reid_core.errors import InputError, PluginError
 from reid_core.models.calibration import Calibration

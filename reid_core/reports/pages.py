@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from reid_core.data.dataset import Sample
-from reid_core.data.files import replacing
+from reid_core.data.outputs import replacing
 from reid_core.data.pictures import Picture, UnreadableError, thumbnail
 from reid_core.results import Answer, Comparison, heading
 

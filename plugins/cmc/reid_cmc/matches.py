@@ -4,6 +4,7 @@ import numpy as np
 
 from reid_core import InputError
 from reid_core.contracts import Labels
+from reid_core.data.cameras import has_several, viewpoints_of_both
 
 
 class Matches:
@@ -11,8 +12,7 @@ class Matches:
 
     def __init__(self, query: Labels, gallery: Labels) -> None:
         self.query, self.gallery = query, gallery
-        cameras = np.union1d(query.cameras, gallery.cameras)
-        camera_rule = np.count_nonzero(cameras >= 0) > 1
+        asked_from, seen_from = viewpoints_of_both(query.cameras, gallery.cameras)
 
         order = np.argsort(gallery.identities, kind="stable")
         starts, stops = (
@@ -22,11 +22,10 @@ class Matches:
         self.own = [order[start:stop] for start, stop in zip(starts, stops, strict=True)]
         self.right = []
         any_other_image = False
-        for own, camera, image in zip(self.own, query.cameras, query.images, strict=True):
+        for own, viewpoint, image in zip(self.own, asked_from, query.images, strict=True):
             others = own[gallery.images[own] != image]
             any_other_image |= len(others) > 0
-            by_camera = camera_rule and camera >= 0
-            self.right.append(others[gallery.cameras[others] != camera] if by_camera else others)
+            self.right.append(others[seen_from[others] != viewpoint])
 
         if not any(map(len, self.right)):
             raise InputError(f"No query has a possible match: {self._why_none(any_other_image)}")
@@ -36,7 +35,8 @@ class Matches:
             )
         else:
             self.notes = ()
-        if not camera_rule:
+        cameras = np.union1d(query.cameras, gallery.cameras)
+        if not has_several(cameras):
             seen = "The data has one camera" if cameras.max() >= 0 else "No cameras are named"
             self.notes += (f"{seen}, so only the query image itself is excluded from its gallery.",)
         elif cameras.min() < 0:

@@ -16,6 +16,7 @@ from scipy.sparse import csr_array, hstack, vstack
 
 from reid_core import InputError
 from reid_core.contracts import Labels
+from reid_core.data.cameras import viewpoints
 from reid_core.data.dataset import Indices
 from reid_core.toolkit.arrays import release
 from reid_core.toolkit.gram import sum_of_squares
@@ -75,11 +76,9 @@ class Pairs:
                 "This metric needs two training identities, so four in all when they are halved. "
                 "Add people, leave its reg unset, or use -m cosine."
             )
-        # An image from an unknown camera pairs with any other, as if it had a camera of its own.
-        own_cameras = labels.cameras.max() + 1 + np.arange(len(labels))
-        cameras = np.where(labels.cameras < 0, own_cameras, labels.cameras)
-        if not CrossViewPairs(identities, cameras).count:
-            cameras = own_cameras
+        cameras = viewpoints(labels.cameras)
+        if not CrossViewPairs(identities, cameras).count:  # Nobody was seen by two cameras.
+            cameras = np.arange(len(labels))
         self.same = CrossViewPairs(identities, cameras)
         self.all = CrossViewPairs(np.zeros_like(identities), cameras)
         if not self.same.count:

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from reid_core.contracts import Floats, Labels
+from reid_core.data.cameras import viewpoints
 from reid_core.data.dataset import Indices
 from reid_core.toolkit.arrays import take_rows
 from reid_core.toolkit.distances import rough_distances, squared_norms
@@ -69,10 +70,10 @@ class Fold:
         self.space = Wide(products[train], exact=len(train) <= 600)
         self.products, self.held_gram = products[held], gram[np.ix_(held, held)]
 
-        identities, cameras = labels.identities[held], labels.cameras[held]
+        identities, cameras = labels.identities[held], viewpoints(labels.cameras[held])
         same = identities[:, None] == identities
         others = ~np.eye(len(held), dtype=bool)
-        across = others & ((cameras[:, None] != cameras) | (cameras < 0))
+        across = cameras[:, None] != cameras
         self.counted = across if (same & across).any() else others
         self.right = same & self.counted
 
