@@ -26,7 +26,8 @@ def test_matches_the_golden_distances(golden, case):
 def literal_projection(features, identities, cameras, reg):
     pairs = list(combinations(range(len(features)), 2))
     across = [(i, j) for i, j in pairs if cameras[i] != cameras[j] or cameras[i] < 0]
-    if any(identities[i] == identities[j] for i, j in across):
+    several = len(set(cameras) - {-1}) > 1
+    if several and any(identities[i] == identities[j] for i, j in across):
         pairs = across
 
     def covariance(same):
