@@ -7,7 +7,8 @@ whom it was not fitted on, and they are searched against the real gallery.
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -98,6 +99,25 @@ class Calibration:
 
         found = parallel_map(nearest, runs(len(names), 512))
         return np.min([np.full(len(self.embeddings), np.inf, np.float32), *found], axis=0)
+
+    def without(self, names: Sequence[str], vectors: Floats) -> Calibration | None:
+        """Less the strangers who have one of these names or images. None if too few are left."""
+        gone = np.isin(self.names, [_digest(name) for name in names])
+        for run in runs(len(vectors), 4096):
+            nearest = rough_distances(self.embeddings, vectors[run]).min(axis=1)
+            gone[self.people[nearest <= COPY * self.same_person]] = True
+        if not gone.any():
+            return self
+        if (~gone).sum() < MIN_PEOPLE:
+            return None
+        rows = ~gone[self.people]
+        return replace(
+            self,
+            embeddings=self.embeddings[rows],
+            people=np.unique(self.people[rows], return_inverse=True)[1],
+            singles=int(rows[: self.singles].sum()),
+            names=list(compress(self.names, ~gone)),
+        )
 
     def threshold(self, nearest_other: Floats, rate: float, pooled: bool) -> float:
         """A distance that a new stranger gets under with a probability of at most `rate`."""

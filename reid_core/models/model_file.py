@@ -28,7 +28,10 @@ from reid_core.models.state import Packer, learned, restore
 from reid_core.recipes.plan import Planner, Spec
 from reid_core.recipes.recipe import Recipe
 
-FORMAT, VERSION = "reid-core model", 1
+FORMAT, VERSION = "reid-core model", 2
+_PLAIN = ("format", "format_version", "id", "digest", "written_by")
+"""The metadata that is text, and not JSON."""
+_IDENTIFYING_IN_1 = ("recipe", "width", "files", "stages", "means", "metrics", "calibration")
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +43,20 @@ class StoredModel:
     id: str
     width: int
     recipe: dict[str, Any]
+    travel: dict[str, Any] | None
+    """How long people take between cameras."""
+    linking: dict[str, Any] | None
+    """What linking learned about the site."""
 
 
-def serialise(fitted: Fitted, calibration: Calibration | None, width: int) -> bytes:
+def serialise(
+    fitted: Fitted,
+    calibration: Calibration | None,
+    width: int,
+    *,
+    travel: dict[str, Any] | None = None,
+    linking: dict[str, Any] | None = None,
+) -> bytes:
     packer, pipeline = Packer(), fitted.pipeline
 
     def state(spec: Spec, component: object) -> Any:
@@ -62,26 +76,30 @@ def serialise(fitted: Fitted, calibration: Calibration | None, width: int) -> by
         "stages": [state(node.specs[-1], fitted.stages[node]) for node in pipeline.nodes],
         "means": [packer.pack(head.means) for head in fitted.heads],
         "metrics": [state(pipeline.metric, head.metric) for head in fitted.heads],
+        "travel": packer.pack(travel),
+        "linking": packer.pack(linking),
         "calibration": packer.pack(calibration and asdict(calibration)),
     }
     identifier = packer.digest(json.dumps(described).encode()).hex()
     described["plugins"] = {
         s.entry.name: [s.entry.distribution, s.entry.version] for s in pipeline.specs
     }
-    metadata = {name: json.dumps(value) for name, value in described.items()}
-    metadata |= {"format": FORMAT, "format_version": str(VERSION), "id": identifier}
-    return safetensors.numpy.save(packer.arrays, metadata | {"written_by": version("reid-core")})
+    return _sealed(described, packer, identifier)
+
+
+def recalibrated(content: bytes, calibration: Calibration | None) -> bytes:
+    """The same model under the same id, with nothing left of its former calibration."""
+    metadata, packer = _verified(content, "the model")
+    described = _described(metadata)
+    packer.discard(described["calibration"])
+    described["calibration"] = packer.pack(calibration and asdict(calibration))
+    return _sealed(described, packer, metadata["id"])
 
 
 def parse(content: bytes, name: str) -> StoredModel:
-    metadata = _metadata(content, name)
+    metadata, packer = _verified(content, name)
     try:
-        packer = Packer(safetensors.numpy.load(content))
-    except SafetensorError as error:
-        raise InputError(f"{name} is cut short or damaged ({error}). Copy it again.") from None
-    try:
-        plain = ("format", "format_version", "id", "written_by")
-        described = {key: json.loads(text) for key, text in metadata.items() if key not in plain}
+        described = _described(metadata)
         _require_plugins(described["plugins"], name)
         calibration = packer.unpack(described["calibration"])
         return StoredModel(
@@ -90,6 +108,8 @@ def parse(content: bytes, name: str) -> StoredModel:
             metadata["id"],
             described["width"],
             described["recipe"],
+            packer.unpack(described.get("travel")),
+            packer.unpack(described.get("linking")),
         )
     except InputError:
         raise
@@ -136,6 +156,39 @@ def check_round_trip(
 
 def _who(spec: Spec) -> str:
     return f"{spec.entry.name} from {spec.entry.distribution}"
+
+
+def _sealed(described: dict[str, Any], packer: Packer, identifier: str) -> bytes:
+    metadata = {name: json.dumps(value) for name, value in described.items()}
+    metadata |= {"format": FORMAT, "format_version": str(VERSION), "id": identifier}
+    metadata["written_by"] = version("reid-core")
+    metadata["digest"] = _digest(metadata, packer)
+    return safetensors.numpy.save(packer.arrays, metadata)
+
+
+def _digest(metadata: dict[str, str], packer: Packer) -> str:
+    covered = {key: text for key, text in metadata.items() if key != "digest"}
+    return packer.digest(json.dumps(covered, sort_keys=True).encode()).hex()
+
+
+def _verified(content: bytes, name: str) -> tuple[dict[str, str], Packer]:
+    metadata = _metadata(content, name)
+    try:
+        packer = Packer(safetensors.numpy.load(content))
+    except SafetensorError as error:
+        raise InputError(f"{name} is cut short or damaged ({error}). Copy it again.") from None
+    if metadata["format_version"] == "1":  # It has no digest, but its id is one.
+        fields = ", ".join(f'"{key}": {metadata.get(key)}' for key in _IDENTIFYING_IN_1)
+        intact = metadata.get("id") == packer.digest(f"{{{fields}}}".encode()).hex()
+    else:
+        intact = metadata.get("digest") == _digest(metadata, packer)
+    if not intact:
+        raise InputError(f"{name} is damaged: it does not match its digest. Copy it again.")
+    return metadata, packer
+
+
+def _described(metadata: dict[str, str]) -> dict[str, Any]:
+    return {key: json.loads(text) for key, text in metadata.items() if key not in _PLAIN}
 
 
 def _metadata(content: bytes, name: str) -> dict[str, str]:

@@ -53,6 +53,15 @@ class Packer:
                 return {self.unpack(key): self.unpack(item) for key, item in pairs}
         return packed
 
+    def discard(self, packed: Any) -> None:
+        """Drop the arrays of the value that was packed last."""
+        match packed:
+            case {"array": name} | {"scalar": name}:
+                del self.arrays[name]
+            case {"list": items} | {"tuple": items} | {"dict": items} | [*items]:
+                for item in items:
+                    self.discard(item)
+
     def digest(self, description: bytes) -> bytes:
         digest = hashlib.sha256(description)
         for name, array in sorted(self.arrays.items()):

@@ -12,6 +12,8 @@ import reid_core
 from helpers import SMALL_DEMO, Mean, demo_images, python, write_pictures
 from reid_core import InputError, PluginError
 from reid_core.data.dataset import Dataset
+from reid_core.models import model_file
+from reid_core.models.state import Packer
 from reid_core.toolkit import limits
 from reid_demo.generator import Demo
 
@@ -24,7 +26,9 @@ def model(site):
 def rewritten(path, **changes):
     with safetensors.safe_open(path, "np") as file:
         metadata = file.metadata() | changes
-    return safetensors.numpy.save(safetensors.numpy.load_file(path), metadata)
+    arrays = safetensors.numpy.load_file(path)
+    metadata["digest"] = model_file._digest(metadata, Packer(arrays))
+    return safetensors.numpy.save(arrays, metadata)
 
 
 def test_a_new_process_gets_the_same_embeddings_without_scikit_learn(tmp_path):
@@ -132,7 +136,7 @@ def test_no_supervised_stage_sees_the_people_who_validate_or_calibrate(declare):
         (lambda path: path.read_bytes()[:100], "cut short"),
         (lambda path: b"", "cut short"),
         (lambda path: b"\x80\x04 a pickle, which is never opened", "not a reid-core model"),
-        (lambda path: rewritten(path, format_version="2"), "newer format version 2"),
+        (lambda path: rewritten(path, format_version="3"), "newer format version 3"),
         (lambda path: rewritten(path, means="[]"), "damaged"),
         (lambda path: rewritten(path, plugins=json.dumps({"x": ["reid-x", "3"]})), "reid-x 3"),
     ],
