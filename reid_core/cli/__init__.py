@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from reid_core.cli import cache, evaluation, gallery, models, options, plugins
+from reid_core.cli import cache, evaluation, gallery, models, options, plugins, printing
 from reid_core.errors import InputError, PluginError
 
 BAD_INPUT, FAILURE = 2, 1
@@ -28,7 +28,7 @@ app.add_typer(cache.app, name="cache")
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        typer.echo(f"reid-core {version('reid-core')}")
+        printing.say(f"reid-core {version('reid-core')}")
         raise typer.Exit
 
 

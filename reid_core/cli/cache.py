@@ -2,8 +2,6 @@
 
 from dataclasses import asdict
 
-import typer
-
 import reid_core
 from reid_core.cli import options, printing
 
@@ -25,4 +23,4 @@ def info(json: options.Json = False) -> None:
 def clear() -> None:
     """Delete everything in the cache."""
     reid_core.cache.clear()
-    typer.echo("The cache is empty.")
+    printing.say("The cache is empty.")

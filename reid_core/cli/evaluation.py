@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
 
 import reid_core
@@ -173,14 +172,14 @@ def _print_comparison(outcome: Comparison, json: bool) -> None:
 def _json_with_notes(value: object, notes: Sequence[str]) -> None:
     printing.as_json(value)
     for note in notes:
-        typer.echo(f"note: {note}", err=True)
+        printing.say(f"note: {note}", err=True)
 
 
 def _scores(rows: Sequence[Sequence[str]], notes: Sequence[str]) -> None:
-    typer.echo()
+    printing.say()
     printing.table(rows, heading=True, numbers=True)
     if notes:
-        typer.echo("\n" + "\n".join(f"note: {note}" for note in notes))
+        printing.say("\n" + "\n".join(f"note: {note}" for note in notes))
 
 
 def _about(outcome: Result, method: Mapping[str, str]) -> dict[str, str]:

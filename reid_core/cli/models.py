@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
 
 import reid_core
@@ -40,7 +39,7 @@ def extract(
         cluster=cluster,
         progress=True,
     )["features"].shape
-    typer.echo(f"Wrote {count:,} × {width:,} features to {output}")
+    printing.say(f"Wrote {count:,} × {width:,} features to {output}")
 
 
 @app.command()
@@ -99,7 +98,7 @@ def embed(
         cluster=cluster,
         progress=True,
     )["features"].shape
-    typer.echo(f"Wrote {count:,} × {width:,} embeddings to {output}")
+    printing.say(f"Wrote {count:,} × {width:,} embeddings to {output}")
 
 
 def _print_model(fitted: Model, path: Path) -> None:

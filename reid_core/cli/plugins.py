@@ -6,7 +6,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
-import typer
 from typer import Argument, Option
 from typer.core import TyperGroup
 
@@ -56,7 +55,7 @@ def new(
     from reid_core.components.scaffold import write_plugin
 
     folder = write_plugin(name, kind, Path())
-    typer.echo(
+    printing.say(
         f"Wrote {folder}. Next:\n  pip install -e ./{folder}\n  reid plugins check {name.lower()}"
     )
 
@@ -72,7 +71,7 @@ def check(
     from reid_core import testing
 
     passed = testing.check(name, data)
-    typer.echo("\n".join(f"ok  {what}" for what in passed))
+    printing.say("\n".join(f"ok  {what}" for what in passed))
 
 
 def _print_components(entries: Sequence[Entry]) -> None:
@@ -98,15 +97,15 @@ def _describe(entry: Entry) -> dict[str, Any]:
 
 def _print_component(entry: Entry) -> None:
     described = _describe(entry)
-    typer.secho(f"{entry.name}: {entry.summary}", bold=True)
-    typer.echo(f"{entry.kind.capitalize()} from {entry.distribution} {entry.version}")
-    typer.echo(f"\n{described['description']}")
+    printing.say(f"{entry.name}: {entry.summary}", bold=True)
+    printing.say(f"{entry.kind.capitalize()} from {entry.distribution} {entry.version}")
+    printing.say(f"\n{described['description']}")
     if entry.paper:
-        typer.echo(f"\nPaper: {entry.paper}")
-    typer.echo("\nSettings:" if described["settings"] else "\nIt has no settings.")
+        printing.say(f"\nPaper: {entry.paper}")
+    printing.say("\nSettings:" if described["settings"] else "\nIt has no settings.")
     for setting in described["settings"]:
         default = "" if setting["default"] is None else f"={format_value(setting['default'])}"
         required = ", required" if setting["required"] else ""
-        typer.echo(f"  {setting['name']}{default}  ({setting['accepts']}{required})")
+        printing.say(f"  {setting['name']}{default}  ({setting['accepts']}{required})")
         if setting["help"]:
-            typer.echo(f"      {setting['help']}")
+            printing.say(f"      {setting['help']}")

@@ -1,16 +1,29 @@
-"""Results on standard output. Nothing here is markup, so users' text stays text."""
+"""All that the commands print. Nothing here is markup, so users' text stays text."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import typer
 
-_CONTROLS = {code: f"\\x{code:02x}" for code in (*range(10), *range(11, 32), *range(127, 160))}
+# What commands a terminal or reorders a line, and the bytes of a file's name that are not text.
+_UNSAFE = re.compile(
+    r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+)
+
+
+def say(text: str = "", *, err: bool = False, bold: bool = False) -> None:
+    """The one way to the terminal."""
+    typer.echo(typer.style(escaped(text), bold=True) if bold else escaped(text), err=err)
+
+
+def escaped(text: str) -> str:
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def as_json(value: object) -> None:
-    typer.echo(json.dumps(value, indent=2, default=str))
+    say(json.dumps(value, indent=2, default=str))
 
 
 def fields(values: Mapping[str, object]) -> None:
@@ -37,7 +50,7 @@ def recipe(
 
 def table(rows: Sequence[Sequence[str]], heading: bool = False, numbers: bool = False) -> None:
     """Aligned columns that never wrap, so that they can be searched and pasted."""
-    rows = [[cell.translate(_CONTROLS) for cell in row] for row in rows]  # No terminal commands.
+    rows = [[escaped(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for index, row in enumerate(rows):
         cells = [
@@ -45,4 +58,4 @@ def table(rows: Sequence[Sequence[str]], heading: bool = False, numbers: bool = 
             for column, (cell, width) in enumerate(zip(row, widths, strict=True))
         ]
         line = "  ".join(cells).rstrip().replace("\n", "\n" + " " * (widths[0] + 2))
-        typer.secho(line, bold=heading and index == 0)
+        say(line, bold=heading and index == 0)
