@@ -1,28 +1,49 @@
 """The .npz layout that `extract` writes and `score` reads. It never needs pickle."""
 
+import re
 import zipfile
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import compress
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from reid_core.data.dataset import SPLITS, Indices, Sample, Split
-from reid_core.data.outputs import replacing
+from reid_core.data.dataset import SPLITS, Indices, Sample
+from reid_core.data.outputs import Output
+from reid_core.data.times import parse_time, plain_time
 from reid_core.errors import InputError, some_of
 
-_LABELS = ("identity", "camera", "split")
-_NAMES = ("features", "path", "box", "valid", "model", *_LABELS)
+Arrays = dict[str, NDArray[Any]]
+
+_LABELS = ("identity", "camera", "split", "track", "recording")
+_NAMES = ("features", "path", "box", "valid", "model", "digest", "time", "frame", *_LABELS)
+_SIGNATURE = b"reid-core"
+"""The archive's comment, which NumPy ignores, and leaves out when a user saves the arrays again."""
+_UNSIGNED = re.compile(
+    r"features:f4 path:U( identity:U)?( camera:U)?( split:U)?( track:U)?( box:f8 valid:b1)?"
+    r"( model:U)?"
+)
+"""The names, types and order of the arrays that we wrote before there was a signature."""
 
 
-def to_arrays(features: NDArray[np.float32], samples: Sequence[Sample]) -> dict[str, NDArray[Any]]:
-    """A label is left out if no sample has it, and is empty for a sample that lacks it."""
-    arrays = {"features": features, "path": np.array([sample.path for sample in samples])}
-    for name in (*_LABELS, "track"):
-        if any(values := [getattr(sample, name) or "" for sample in samples]):
-            arrays[name] = np.array(values)
+def to_arrays(
+    features: NDArray[np.float32], samples: Sequence[Sample], digests: Sequence[bytes]
+) -> Arrays:
+    """A label is left out if no sample has it, and is empty or NaN for a sample that lacks it."""
+    arrays = {
+        "features": features,
+        "path": np.array([sample.path for sample in samples]),
+        "digest": np.array([digest.hex() for digest in digests]),
+    }
+    columns = {name: [getattr(sample, name) for sample in samples] for name in (*_LABELS, "frame")}
+    columns["time"] = [plain_time(sample.time) for sample in samples]
+    for name, values in columns.items():
+        if kinds := {type(value) for value in values if value is not None}:
+            gap = "" if any(issubclass(kind, str) for kind in kinds) else np.nan
+            arrays[name] = np.array([gap if value is None else value for value in values])
     if any(sample.box for sample in samples):
         arrays["box"] = np.array([sample.box or (0, 0, 0, 0) for sample in samples], np.float64)
         arrays["valid"] = ~np.isnan(features[:, 0])
@@ -38,12 +59,36 @@ def with_gaps(vectors: NDArray[np.float32], rows: Indices, count: int) -> NDArra
     return spaced
 
 
+def _is_ours(file: BinaryIO) -> bool:
+    def described(name: str) -> str:
+        with archive.open(name) as array:
+            np.lib.format.read_magic(array)
+            kind = np.lib.format.read_array_header_1_0(array)[2]
+        return f"{name.removesuffix('.npy')}:{'U' if kind.kind == 'U' else kind.str[1:]}"
+
+    try:
+        with zipfile.ZipFile(file) as archive:
+            if archive.comment == _SIGNATURE:
+                return True
+            plain = not any(
+                entry.compress_type or entry.flag_bits & 1 for entry in archive.filelist
+            )
+            return plain and bool(_UNSIGNED.fullmatch(" ".join(map(described, archive.namelist()))))
+    except zipfile.BadZipFile, EOFError:
+        return False
+
+
+NPZ = Output("a file of embeddings", _is_ours, (".npz",))
+
+
 def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
-    with replacing(path) as partial, partial.open("wb") as file:
+    with NPZ.writing(path) as partial, partial.open("r+b") as file:
         np.savez(file, **arrays)
+        with zipfile.ZipFile(file, "a") as archive:
+            archive.comment = _SIGNATURE
 
 
-def load_arrays(path: Path) -> dict[str, NDArray[Any]]:
+def load_arrays(path: Path) -> Arrays:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             return {name: archive[name] for name in archive.files if name.lower() in _NAMES}
@@ -59,11 +104,11 @@ def load_arrays(path: Path) -> dict[str, NDArray[Any]]:
 
 def from_arrays(given: Mapping[str, ArrayLike]) -> tuple[NDArray[Any], list[Sample]]:
     """Check anyone's arrays, and turn their labels into samples. Invalid rows are left out."""
-    arrays = {name.lower(): np.asarray(array) for name, array in given.items()}
-    if missing := [name for name in ("features", "identity") if name not in arrays]:
+    arrays = _known(given)
+    if "features" not in arrays:
         raise InputError(
-            f"The array {' and '.join(missing)} is missing. We read features (one row for each "
-            "image) and identity, and camera, split and path if they are there."
+            "The array features is missing. We read features (one row for each image), "
+            "and identity, camera, split, track, time and path if they are there."
         )
     features = arrays["features"]
     if features.ndim != 2 or not features.size or features.dtype.kind not in "biuf":
@@ -78,27 +123,47 @@ def from_arrays(given: Mapping[str, ArrayLike]) -> tuple[NDArray[Any], list[Samp
     if len(broken := np.flatnonzero(valid & ~np.isfinite(features).all(axis=1))):
         raise InputError(f"features has NaN or infinite values in rows {some_of(broken.tolist())}.")
 
-    paths, identities, cameras, splits = (_text(arrays, n, count) for n in ("path", *_LABELS))
-    splits = [split.lower() for split in splits]
+    splits = [split.lower() for split in _text(arrays, "split")]
     if unknown := sorted(set(splits) - {*SPLITS, ""}):
         raise InputError(f"split must be {', '.join(SPLITS)} or empty, not {some_of(unknown)}.")
     boxes = arrays.get("box", np.zeros((count, 4)))
     if boxes.shape != (count, 4):
         raise InputError(f"box must have the shape ({count}, 4), not {boxes.shape}.")
+    columns: dict[str, list[Any]] = {
+        **{name: [text or None for text in _text(arrays, name)] for name in _LABELS},
+        "path": [path or f"row {row}" for row, path in enumerate(_text(arrays, "path"))],
+        "split": [split or None for split in splits],
+        "box": [tuple(box) if any(box) else None for box in boxes.tolist()],
+        "time": _parsed(arrays, "time", parse_time),
+        "frame": _parsed(arrays, "frame", int),
+    }
     return features if valid.all() else features[valid], [
-        Sample(
-            paths[row] or f"row {row}",
-            identities[row] or None,
-            cameras[row] or None,
-            cast(Split, splits[row]) or None,
-            tuple(box) if any(box) else None,
-        )
-        for row, box in enumerate(boxes.tolist())
-        if valid[row]
+        Sample(**{name: values[row] for name, values in columns.items()})
+        for row in np.flatnonzero(valid).tolist()
     ]
 
 
-def _text(arrays: Mapping[str, NDArray[Any]], name: str, count: int) -> list[str]:
+def digests_in(given: Mapping[str, ArrayLike]) -> list[bytes | None]:
+    """`Picture.digest()` for each sample that `from_arrays` gives, where the arrays have it."""
+    arrays = _known(given)
+    digests = _parsed(arrays, "digest", bytes.fromhex)
+    return list(compress(digests, arrays["valid"])) if "valid" in arrays else digests
+
+
+def _known(given: Mapping[str, ArrayLike]) -> Arrays:
+    return {name.lower(): np.asarray(given[name]) for name in given if name.lower() in _NAMES}
+
+
+def _parsed[T](arrays: Arrays, name: str, parse: Callable[[str], T]) -> list[T | None]:
+    texts = _text(arrays, name)
+    try:
+        return [parse(text) if text else None for text in texts]
+    except ValueError as error:
+        raise InputError(f"Cannot read the array {name}: {error}. Mend or rename it.") from None
+
+
+def _text(arrays: Arrays, name: str) -> list[str]:
+    count = len(arrays["features"])
     if name not in arrays:
         return [""] * count
     values = arrays[name]
@@ -106,5 +171,7 @@ def _text(arrays: Mapping[str, NDArray[Any]], name: str, count: int) -> list[str
         raise InputError(f"{name} has the shape {values.shape}, but features has {count:,} rows.")
     if values.dtype.kind == "f":  # As MATLAB and pandas store whole numbers, with NaN for none.
         return ["" if np.isnan(value) else f"{value:.17g}" for value in values.ravel().tolist()]
+    if values.dtype.kind == "M":
+        values = np.where(np.isnat(values), "", np.datetime_as_string(values, "us"))
     text = np.char.decode(values, "utf-8", "replace") if values.dtype.kind == "S" else values
-    return [str(value).strip() for value in text.ravel().tolist()]
+    return ["" if value is None else str(value).strip() for value in text.ravel().tolist()]

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from reid_core.components.hooks import Kind
-from reid_core.data.outputs import output_path
 from reid_core.engine.resources import Resources
 from reid_core.errors import InputError
 from reid_core.evaluation import diagnosis
@@ -69,7 +68,7 @@ def evaluate(
     """
     if model is not None and (features or metric or recipe):
         raise InputError("A model is already fitted, so it takes no features, metric or recipe.")
-    page = None if report is None else output_path(report, *pages.SUFFIXES)
+    page = None if report is None else pages.REPORT.check(report)
     chosen, planner = choose_recipe(recipe, features, metric, reranker), Planner(overrides)
     loaded = None if model is None else as_model(model)
     method: Pipeline | Fitted = loaded.fitted if loaded else Pipeline.of(chosen, planner)
@@ -114,7 +113,7 @@ def compare(
     """Score recipes on the same trials, and set each against the first. See `evaluate`."""
     if isinstance(recipes, str) or len(recipes) < 2:
         raise InputError("Give at least two recipes to compare: -r classic -r mubariz2018.")
-    page = None if report is None else output_path(report, *pages.SUFFIXES)
+    page = None if report is None else pages.REPORT.check(report)
     planner = Planner(overrides)
     chosen = [choose_recipe(recipe, (), None, None) for recipe in recipes]
     pipelines = [Pipeline.of(recipe, planner) for recipe in chosen]

@@ -2,17 +2,14 @@
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from os import PathLike
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from reid_core.contracts import Floats
 from reid_core.data.dataset import Indices, Sample
-from reid_core.data.embeddings import save_arrays, to_arrays, with_gaps
-from reid_core.data.outputs import output_path
+from reid_core.data.embeddings import NPZ, Arrays, save_arrays, to_arrays, with_gaps
 from reid_core.engine.batch import Batch
 from reid_core.engine.graph import Node, in_order
 from reid_core.engine.resources import Resources
@@ -37,15 +34,15 @@ def extract(
     cache: bool = True,
     cluster: str | None = None,
     progress: bool = False,
-) -> dict[str, NDArray[Any]]:
+) -> Arrays:
     """Describe images, with the parts side by side and neither centred nor scaled to unit length.
 
     `images` is picture files, folders, or anything that `evaluate` takes as data. The result has
-    the arrays `features` and `path`, and `identity`, `camera`, `split` and `track` where they are
-    known. Boxes add `box` and `valid`; one that covers no pixel has a row of NaN. It is also saved
-    to `output`, an .npz file, if that is given.
+    the arrays `features`, `path` and `digest`, and `identity`, `camera`, `split`, `track`,
+    `recording`, `time` and `frame` where they are known. Boxes add `box` and `valid`; one that
+    covers no pixel has a row of NaN. It is also saved to `output`, an .npz file, if that is given.
     """
-    destination = None if output is None else output_path(output, ".npz")
+    destination = None if output is None else NPZ.check(output)
     planner = Planner(overrides)
     branches = [
         planner.branch(text) for text in ([features] if isinstance(features, str) else features)
@@ -60,17 +57,19 @@ def extract(
     if not parts:
         raise InputError("Give at least one feature.")
     resources = Resources(jobs, progress, cache, cluster)
-    samples, rows = _usable(open_images(images, planner), resources, skip_unreadable)
+    opened = open_images(images, planner)
     planner.check_overrides()
 
     def describe(batch: Batch) -> Floats:
         pieces = [(batch.vectors(node), scale) for node, scale in parts]
         return np.hstack([piece if scale == 1 else piece * scale for piece, scale in pieces])
 
-    stages = {node: spec.build() for node, spec in specs.items()}
-    with resources.extractor(samples, stages, list(specs.values())) as extractor:
-        vectors = gather(extractor.map(describe, rows, "Extracting"), len(rows))
-    arrays = to_arrays(with_gaps(vectors, rows, len(samples)), samples)
+    def compute(samples: Sequence[Sample], rows: Indices, resources: Resources) -> Floats:
+        stages = {node: spec.build() for node, spec in specs.items()}
+        with resources.extractor(samples, stages, list(specs.values())) as extractor:
+            return gather(extractor.map(describe, rows, "Extracting"), len(rows))
+
+    arrays = _arrays(opened, compute, resources, skip_unreadable)
     if destination:
         save_arrays(destination, arrays)
     return arrays
@@ -85,35 +84,32 @@ def embed(
     jobs: int | None = None,
     cluster: str | None = None,
     progress: bool = False,
-) -> dict[str, NDArray[Any]]:
+) -> Arrays:
     """Like `extract`, but through a fitted model, whose `id` is added as the array `model`."""
-    destination = None if output is None else output_path(output, ".npz")
-    if (
-        destination
-        and not isinstance(model, Model)
-        and destination.exists()
-        and destination.samefile(model)
-    ):
-        raise InputError(f"The output would replace the model {model}. Choose another name.")
+    destination = None if output is None else NPZ.check(output)
     loaded, resources = as_model(model), Resources(jobs, progress, cluster=cluster)
-    samples, rows = _usable(open_images(images, Planner()), resources, skip_unreadable)
-    vectors = with_gaps(loaded.embed_rows(samples, rows, resources), rows, len(samples))
-    arrays = to_arrays(vectors, samples) | {"model": np.array(loaded.id)}
+    arrays = _arrays(open_images(images, Planner()), loaded.embed_rows, resources, skip_unreadable)
+    arrays["model"] = np.array(loaded.id)
     if destination:
         save_arrays(destination, arrays)
     return arrays
 
 
-def _usable(
-    samples: list[Sample], resources: Resources, skip_unreadable: bool
-) -> tuple[list[Sample], Indices]:
-    """The samples that get a row, and the positions of those that also have pixels."""
+def _arrays(
+    opened: Sequence[Sample],
+    compute: Callable[[Sequence[Sample], Indices, Resources], Floats],
+    resources: Resources,
+    skip_unreadable: bool,
+) -> Arrays:
+    """An unreadable picture gets no row, and a box that covers no pixel gets a row of NaN."""
     with resources.claimed():
-        screening = screen(samples, skip_unreadable)
+        screening = screen(opened, skip_unreadable, digests=True)
     for note in screening.notes:
         log.warning("%s", note)
-    kept = [row for row in range(len(samples)) if row not in screening.unreadable]
+    kept = [row for row in range(len(opened)) if row not in screening.unreadable]
     rows = np.flatnonzero([row not in screening.empty_boxes for row in kept])
     if not len(rows):
         raise InputError("There is no usable image.")
-    return [samples[row] for row in kept], rows
+    samples = [opened[row] for row in kept]
+    vectors = with_gaps(compute(samples, rows, resources), rows, len(samples))
+    return to_arrays(vectors, samples, [screening.digests.get(row, b"") for row in kept])

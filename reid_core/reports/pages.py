@@ -4,15 +4,27 @@ from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from reid_core.data.dataset import Sample
-from reid_core.data.outputs import replacing
+from reid_core.data.outputs import Output
 from reid_core.data.pictures import Picture, UnreadableError, thumbnail
 from reid_core.results import Answer, Comparison, heading
 
 SUFFIXES = (".html", ".htm")
 MAX_QUERIES, MAX_DUPLICATES = 500, 20
+# Reports from before the generator was named are known by their style sheet.
+_MARKS = (
+    b'<meta name="generator" content="reid-core">',
+    b":root { color-scheme: light dark; --ink: #1c2128; --faint: #59636e; --line: #d5dae0;",
+)
+
+
+def _is_ours(file: BinaryIO) -> bool:
+    return any(line.startswith(_MARKS) for line in file.read(1024).splitlines())
+
+
+REPORT = Output("a report", _is_ours, SUFFIXES)
 
 
 def write_evaluation(
@@ -61,7 +73,7 @@ def _write(path: Path, template: str, **values: Any) -> None:
     )
     environment.filters |= {"inline": _inline, "thumbnail": cache(_thumbnail), "heading": heading}
     page = environment.get_template(template).render(values)
-    with replacing(path) as partial:
+    with REPORT.writing(path) as partial:
         partial.write_text(page, "utf-8", errors="replace")
 
 

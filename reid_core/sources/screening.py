@@ -17,10 +17,12 @@ _WHOLE = ((b"\xff\xd8\xff", b"\xff\xd9"), (b"\x89PNG", b"IEND\xaeB`\x82"))
 
 @dataclass
 class Screening:
-    """The samples at fault, by their positions."""
+    """What was found, by the samples' positions."""
 
     unreadable: dict[int, str] = field(default_factory=dict)
     empty_boxes: dict[int, str] = field(default_factory=dict)
+    digests: dict[int, bytes] = field(default_factory=dict)
+    """`Picture.digest()` of the usable ones, if it was asked for."""
 
     @property
     def unusable(self) -> list[int]:
@@ -49,16 +51,22 @@ class Screening:
 
 
 def screen(
-    samples: Sequence[Sample], skip_unreadable: bool, rows: Indices | None = None
+    samples: Sequence[Sample],
+    skip_unreadable: bool,
+    rows: Indices | None = None,
+    *,
+    digests: bool = False,
 ) -> Screening:
     """Refuse unreadable images, all at once, unless they are to be skipped."""
-    found = inspect(samples, skip_unreadable, rows)
+    found = inspect(samples, skip_unreadable, rows, digests)
     if found.unreadable and not skip_unreadable:
         raise inspect(samples, True, rows).refusal()
     return found
 
 
-def inspect(samples: Sequence[Sample], thorough: bool, rows: Indices | None = None) -> Screening:
+def inspect(
+    samples: Sequence[Sample], thorough: bool, rows: Indices | None = None, digests: bool = False
+) -> Screening:
     """Decode every file if `thorough`, and otherwise only those that do not look whole."""
     positions = list(range(len(samples))) if rows is None else rows.tolist()
     found = Screening()
@@ -71,6 +79,8 @@ def inspect(samples: Sequence[Sample], thorough: bool, rows: Indices | None = No
             try:
                 if sample.box or not (sample.pixels or (not thorough and _looks_whole(picture))):
                     picture.crop()
+                if digests:  # While the file's bytes are at hand.
+                    found.digests[row] = picture.digest()
             except EmptyBoxError:
                 found.empty_boxes[row] = sample.name
             except UnreadableError as error:
@@ -83,7 +93,9 @@ def inspect(samples: Sequence[Sample], thorough: bool, rows: Indices | None = No
         for count in (parallel_map if decodes else map)(check, runs(len(positions), 256)):
             advance(count)
     return Screening(
-        dict(sorted(found.unreadable.items())), dict(sorted(found.empty_boxes.items()))
+        dict(sorted(found.unreadable.items())),
+        dict(sorted(found.empty_boxes.items())),
+        found.digests,
     )
 
 

@@ -50,7 +50,7 @@ def test_reranking_shows_both_scores(reid, declare):
 def test_extract_then_score(reid, tmp_path):
     assert reid("extract", SMALL_DEMO, "-f", "gog+whosv2", "-o", tmp_path / "f.npz").status == 0
     with np.load(tmp_path / "f.npz", allow_pickle=False) as saved:
-        assert set(saved) == {"features", "path", "identity", "camera"}
+        assert set(saved) == {"features", "path", "digest", "identity", "camera"}
         assert (saved["features"].shape, saved["features"].dtype) == ((48, 12_705), np.float32)
     assert reid("score", tmp_path / "f.npz", "--json").json["queries"] == 48
 
@@ -59,7 +59,7 @@ def test_extract_keeps_the_order_of_files_and_folders(tmp_path):
     z, a, b = write_pictures(tmp_path, ["z.png", "loose/a.png", "loose/b.png"])
     arrays = reid_core.extract([z, a.parent], "whosv2")
     assert list(arrays["path"]) == [str(z), str(a), str(b)]
-    assert arrays.keys() == {"features", "path"}
+    assert arrays.keys() == {"features", "path", "digest"}
 
 
 def test_an_interrupted_extract_leaves_the_old_file(tmp_path, declare):
@@ -68,10 +68,11 @@ def test_an_interrupted_extract_leaves_the_old_file(tmp_path, declare):
             raise KeyboardInterrupt
 
     declare("descriptor", "interrupted", Interrupted)
-    (tmp_path / "f.npz").write_text("old")
+    reid_core.extract(SMALL_DEMO, "whosv2", output=tmp_path / "f.npz")
+    old = (tmp_path / "f.npz").read_bytes()
     with pytest.raises(KeyboardInterrupt):
         reid_core.extract(SMALL_DEMO, "interrupted", output=tmp_path / "f.npz")
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [old]
 
 
 def test_plugins_lists_every_kind_of_fact(reid):
