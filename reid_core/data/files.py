@@ -1,6 +1,6 @@
 """List pictures and folders as a person sees them."""
 
-import io
+import json
 import os
 import re
 from pathlib import Path
@@ -11,7 +11,6 @@ _PICTURES = "jpg jpeg jpe jfif png bmp tif tiff webp gif ppm pgm avif heic heif"
 PICTURE_SUFFIXES = tuple(f".{suffix}" for suffix in _PICTURES.split())
 MARKET_NAME = re.compile(r"(?P<identity>-1|\d+)_c0*(?P<camera>\d+)(?!\d).*", re.IGNORECASE)
 """The field's usual file name, such as 0002_c1s1_000451_03.jpg."""
-MAX_TABLE_BYTES = 1_000_000_000
 _CLUTTER = ("__MACOSX", "@eaDir")
 
 
@@ -68,11 +67,12 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from None
 
 
-def read_lines(path: Path) -> list[str]:
-    """The lines of a user's table."""
-    if path.is_file() and path.stat().st_size > MAX_TABLE_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_TABLE_BYTES / 1e9:g} GB for a table.")
+def read_text(path: Path) -> str:
+    """Unicode in any of its encodings, which include Excel's "Unicode text"."""
+    content = read_bytes(path)
     try:
-        return io.StringIO(read_bytes(path).decode("utf-8-sig"), newline=None).readlines()
+        return content.decode(json.detect_encoding(content))
     except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
+        raise InputError(
+            f"{path} is not Unicode text. Save it as UTF-8, which Excel calls 'CSV UTF-8'."
+        ) from None

@@ -3,6 +3,10 @@
 import re
 import unicodedata
 
+_CLASSES = """person persons people pedestrian pedestrians human humans bicycle bike car truck bus
+    motorcycle motorbike vehicle dog cat backpack handbag suitcase"""
+CLASSES = frozenset(_CLASSES.split())
+"""What detectors call the things that they find. None is anybody's name."""
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9][0-9]*))\.0+")
 
 

@@ -19,6 +19,7 @@ from reid_core.data.dataset import Dataset, Sample, UnknownLayoutError
 from reid_core.data.files import is_picture, pictures_under, subfolders
 from reid_core.errors import InputError, some_of
 from reid_core.recipes.plan import Planner
+from reid_core.sources.joining import joined
 
 Data = str | PathLike[str] | Dataset
 Pictures = Data | InMemory | Iterable[Data | InMemory]
@@ -71,6 +72,15 @@ def open_loosely(data: Data, planner: Planner) -> Dataset:
     return dataset
 
 
+def open_together(data: Data | Iterable[Data], planner: Planner) -> Dataset:
+    """Several DATA arguments as one, in order. Each recording keeps its tracks to itself."""
+    sources = [data] if isinstance(data, str | PathLike | Dataset) else list(data)
+    opened = [(_name_of(source), open_loosely(source, planner)) for source in sources]
+    if not opened:
+        raise InputError("There is no data to read. Give a manifest, a folder or a video.")
+    return opened[0][1] if len(opened) == 1 else joined(opened)
+
+
 def open_each(
     images: Pictures,
     planner: Planner,
@@ -92,7 +102,7 @@ def open_each(
             dataset = open_loosely(source, planner)
             for note in dataset.notes:
                 log.warning("%s", note)
-            opened.append(("data" if isinstance(source, Dataset) else str(source), dataset.samples))
+            opened.append((_name_of(source), dataset.samples))
         else:
             raise InputError(f"Expected a path, an array or a Pillow image, not {type(source)}.")
     if boxes is None:
@@ -111,6 +121,10 @@ def open_images(
 ) -> list[Sample]:
     opened = open_each(images, planner, channels, boxes)
     return [sample for _, samples in opened for sample in samples]
+
+
+def _name_of(data: Data) -> str:
+    return "data" if isinstance(data, Dataset) else str(data)
 
 
 def _existing(path: Path) -> Path:

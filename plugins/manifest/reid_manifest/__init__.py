@@ -1,4 +1,4 @@
-"""Data sets described by a CSV file."""
+"""Data sets described by a table."""
 
 from reid_core import Component, hookimpl
 
@@ -8,7 +8,7 @@ def reid_datasets() -> list[Component]:
     return [
         Component(
             "manifest",
-            "A CSV with path and identity, and optionally camera, split, trial, track and a box",
+            "A CSV or workbook with path, and any of identity, camera, track, time and a box",
             "reid_manifest.reader:Manifest",
         )
     ]
