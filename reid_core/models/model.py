@@ -32,7 +32,7 @@ class Model:
     ) -> None:
         self.content = content
         self.channels = channels
-        self._stored = stored = model_file.parse(content, name)
+        stored = model_file.parse(content, name)
         self.fitted = stored.fitted
         self.calibration = stored.calibration
         self.id = stored.id
@@ -40,9 +40,13 @@ class Model:
         self.width = stored.width
         self.recipe = stored.recipe
         self.choices = stored.fitted.choices
+        self.travel = stored.travel
+        """How long people take between cameras, if the model was fitted with times."""
+        self.linking = stored.linking
+        """What linking learned about the site, if the model made its own labels."""
 
     def save(self, path: str | PathLike[str]) -> None:
-        model_file.write(model_file.destination(path), self.content)
+        model_file.write(path, self.content)
 
     def embed(
         self,

@@ -8,7 +8,7 @@ from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, BinaryIO
 from weakref import finalize
 
 import numpy as np
@@ -19,7 +19,7 @@ from reid_core.components import registry
 from reid_core.contracts import Floats
 from reid_core.data.dataset import Indices, Sample
 from reid_core.data.files import files_at, read_bytes
-from reid_core.data.outputs import output_path, replacing
+from reid_core.data.outputs import Output
 from reid_core.engine.extractor import Extractor
 from reid_core.errors import InputError, PluginError
 from reid_core.models.calibration import Calibration
@@ -117,19 +117,21 @@ def parse(content: bytes, name: str) -> StoredModel:
         raise InputError(f"{name} is damaged: {type(error).__name__}: {error}.") from None
 
 
+def _is_model(file: BinaryIO) -> bool:
+    header = file.read(min(int.from_bytes(file.read(8), "little"), 1 << 27))
+    return header.startswith(b"{") and f'"format":"{FORMAT}"'.encode() in header
+
+
+_OUTPUT = Output("a model", _is_model)
+
+
 def destination(name: str | PathLike[str]) -> Path:
     """A place to save a model. Only another model may be replaced, so no input ever is."""
-    path = output_path(name)
-    if path.exists() and path.stat().st_size:
-        with path.open("rb") as file:
-            header = file.read(min(int.from_bytes(file.read(8), "little"), 1 << 27))
-        if not (header.startswith(b"{") and f'"format":"{FORMAT}"'.encode() in header):
-            raise InputError(f"{path} exists and is not a model. Choose another name.")
-    return path
+    return _OUTPUT.check(name)
 
 
-def write(path: Path, content: bytes) -> None:
-    with replacing(path) as partial:
+def write(name: str | PathLike[str], content: bytes) -> None:
+    with _OUTPUT.writing(name) as partial:
         partial.write_bytes(content)
 
 
