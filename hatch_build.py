@@ -17,7 +17,7 @@ class MergeEntryPoints(MetadataHookInterface):
         merged: dict[str, str] = {}
         for plugin in PLUGINS:
             project = tomllib.loads((plugin / "pyproject.toml").read_text("utf-8"))["project"]
-            merged |= project["entry-points"][GROUP]
+            merged |= project.get("entry-points", {}).get(GROUP, {})
         metadata["entry-points"] = {GROUP: merged}
 
 

@@ -114,9 +114,9 @@ def gmm(ours: bool) -> Work:
 def ide(ours: bool, trains: bool) -> Work:
     import torch
 
-    from reid_ide.inference import Embedder, weights_of
-    from reid_ide.networks import Network
     from reid_ide.training import Trainer
+    from reid_networks.inference import Embedder, weights_of
+    from reid_networks.networks import Network
 
     images, identities = inputs.images(2 * BATCH), np.arange(2 * BATCH) // 4
     network = Network("resnet18", trained=True)

@@ -9,7 +9,7 @@ from helpers import labels, people, squared
 from reid_cosine.metric import Cosine
 from reid_kissme.metric import Kissme
 from reid_nfst.metric import Nfst
-from reid_xqda import problems, spaces, tuning
+from reid_subspace import problems, spaces, tuning
 from reid_xqda.metric import Xqda
 
 

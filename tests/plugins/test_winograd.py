@@ -3,7 +3,7 @@ from copy import deepcopy
 import pytest
 
 torch = pytest.importorskip("torch")
-winograd = pytest.importorskip("reid_ide.winograd")
+winograd = pytest.importorskip("reid_networks.winograd")
 optimiser = pytest.importorskip("reid_ide.optimiser")
 
 

@@ -48,7 +48,7 @@ class Ide:
         require_extra("timm", "deep", "ide")
         if self.weights and not self.pretrained:
             raise InputError("ide cannot have both weights and pretrained=false. Drop one.")
-        from reid_ide.networks import input_size
+        from reid_networks.networks import input_size
 
         self.size = input_size(self.backbone)
 
@@ -57,8 +57,8 @@ class Ide:
         return self.epochs > 0
 
     def fit(self, training: Training) -> Self:
-        from reid_ide.inference import weights_of
         from reid_ide.training import train
+        from reid_networks.inference import weights_of
 
         self.weights_ = weights_of(train(self, training))
         vars(self).pop("_embedder", None)
@@ -69,7 +69,7 @@ class Ide:
 
     @cached_property
     def _embedder(self) -> Callable[[Images], Floats]:
-        from reid_ide.inference import Embedder
-        from reid_ide.networks import Network
+        from reid_networks.inference import Embedder
+        from reid_networks.networks import Network
 
         return Embedder(Network(self.backbone, self.epochs > 0), self.weights_)

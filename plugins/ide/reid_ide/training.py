@@ -14,9 +14,9 @@ from reid_core.contracts import Images, Training
 from reid_core.data.dataset import Indices
 from reid_core.toolkit.arrays import gather, take_rows
 from reid_core.toolkit.progress import task
-from reid_ide.hardware import device, fast_precision, place
-from reid_ide.networks import Network
 from reid_ide.optimiser import Optimiser
+from reid_networks.hardware import device, fast_precision, place
+from reid_networks.networks import Network
 
 if TYPE_CHECKING:
     from reid_ide.descriptor import Ide

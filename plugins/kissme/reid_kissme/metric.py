@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reid_xqda.learner import Learner
-from reid_xqda.pairs import Matrix, Pairs
-from reid_xqda.spaces import Space, add_ridge
+from reid_subspace.learner import Learner
+from reid_subspace.pairs import Matrix, Pairs
+from reid_subspace.spaces import Space, add_ridge
 
 MAX_COMPONENTS, IMAGES_PER_COMPONENT = 200, 8
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from reid_xqda.kernels import KernelLearner
-from reid_xqda.pairs import Matrix, Pairs
-from reid_xqda.spaces import Space, orthonormaliser
+from reid_subspace.kernels import KernelLearner
+from reid_subspace.pairs import Matrix, Pairs
+from reid_subspace.spaces import Space, orthonormaliser
 
 
 @dataclass

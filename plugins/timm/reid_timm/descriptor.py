@@ -33,7 +33,7 @@ class Timm:
         require_extra("timm", "deep", "timm")
         if self.weights and self.weights.suffix != ".safetensors":
             raise InputError(f"timm's weights must be a .safetensors file, not {self.weights}.")
-        from reid_ide.networks import timm_config
+        from reid_networks.networks import timm_config
 
         self._fixed_size = getattr(timm_config(self.name), "fixed_input_size", False)
         self._embed: Callable[[Images], Floats] | None = None
@@ -47,8 +47,8 @@ class Timm:
     def _load(self) -> Callable[[Images], Floats]:
         from torch import nn
 
-        from reid_ide.inference import Embedder, weights_of
-        from reid_ide.networks import Standardise, timm_trunk
+        from reid_networks.inference import Embedder, weights_of
+        from reid_networks.networks import Standardise, timm_trunk
 
         restored = hasattr(self, "weights_")
         options: dict[str, Any] = {"img_size": self.size} if self._fixed_size else {}

@@ -6,10 +6,10 @@ from typing import Annotated, Literal
 import numpy as np
 
 from reid_core import Setting
-from reid_xqda.kernels import KernelLearner
-from reid_xqda.pairs import Matrix, Pairs
-from reid_xqda.solvers import solve
-from reid_xqda.spaces import Space
+from reid_subspace.kernels import KernelLearner
+from reid_subspace.pairs import Matrix, Pairs
+from reid_subspace.solvers import solve
+from reid_subspace.spaces import Space
 
 
 @dataclass

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from reid_xqda.pairs import Matrix, Pairs
-from reid_xqda.spaces import Space, add_ridge, orthonormaliser
+from reid_subspace.pairs import Matrix, Pairs
+from reid_subspace.spaces import Space, add_ridge, orthonormaliser
 
 PROBES = 256
 MAX_REFINEMENTS = 5

@@ -8,7 +8,7 @@ import torch
 from torch import nn
 
 from reid_core.toolkit.parallel import jobs
-from reid_ide.winograd import use_winograd
+from reid_networks.winograd import use_winograd
 
 
 def device() -> torch.device:

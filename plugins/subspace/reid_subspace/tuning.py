@@ -16,8 +16,8 @@ from reid_core.data.dataset import Indices
 from reid_core.toolkit.arrays import take_rows
 from reid_core.toolkit.distances import rough_distances, squared_norms
 from reid_core.toolkit.gram import centred_gram
-from reid_xqda.pairs import Matrix, Pairs
-from reid_xqda.spaces import Space, Wide
+from reid_subspace.pairs import Matrix, Pairs
+from reid_subspace.spaces import Space, Wide
 
 USUAL_REG, STEP, MAX_STEPS = 3e-4, 10**0.5, 6
 """λ starts at this share of the features' variance, and moves by this factor at a time."""

@@ -11,7 +11,7 @@ from reid_core.data.dataset import Indices
 from reid_core.toolkit.arrays import map_rows, sample_rows, take_rows
 from reid_core.toolkit.distances import squared_norms
 from reid_core.toolkit.gram import leading_axes
-from reid_xqda.learner import Learner
+from reid_subspace.learner import Learner
 
 
 @dataclass

@@ -13,7 +13,7 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from reid_core.contracts import Floats, Images
 from reid_core.toolkit.parallel import runs
-from reid_ide.hardware import device, fast_precision, pays_for_bfloat16, place
+from reid_networks.hardware import device, fast_precision, pays_for_bfloat16, place
 
 CACHED_PIXELS = 32 * 128 * 64
 

@@ -11,11 +11,11 @@ from reid_core.contracts import Floats, Labels
 from reid_core.data.dataset import Indices
 from reid_core.toolkit.arrays import unit_rows
 from reid_core.toolkit.progress import task
-from reid_xqda.pairs import Matrix, Pairs
-from reid_xqda.problems import MAX_GRAM, PCA_IMAGES, PCA_WIDTH, Problem, problems
-from reid_xqda.spaces import Space
-from reid_xqda.tuning import Choice, choose, people_seen_twice, shorten
-from reid_xqda.whitening import FEW_PEOPLE, learn_whitening
+from reid_subspace.pairs import Matrix, Pairs
+from reid_subspace.problems import MAX_GRAM, PCA_IMAGES, PCA_WIDTH, Problem, problems
+from reid_subspace.spaces import Space
+from reid_subspace.tuning import Choice, choose, people_seen_twice, shorten
+from reid_subspace.whitening import FEW_PEOPLE, learn_whitening
 
 STRIPES_SHARE = 1.5
 """How much the stripes weigh together, against the whole crop."""

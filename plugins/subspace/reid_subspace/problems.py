@@ -10,9 +10,9 @@ from reid_core.data.dataset import Indices
 from reid_core.toolkit.arrays import map_rows, sample_rows, take_rows
 from reid_core.toolkit.gram import combine_rows, principal_axes
 from reid_core.toolkit.progress import task
-from reid_xqda.pairs import Matrix
-from reid_xqda.spaces import Wide, space_of
-from reid_xqda.tuning import typical_length
+from reid_subspace.pairs import Matrix
+from reid_subspace.spaces import Wide, space_of
+from reid_subspace.tuning import typical_length
 
 MAX_GRAM = 20_000
 """Beyond this many images, wide features are first reduced by PCA."""

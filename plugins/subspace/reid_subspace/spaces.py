@@ -13,7 +13,7 @@ from scipy.linalg import cho_factor, cho_solve, solve_triangular
 from reid_core.toolkit.arrays import release
 from reid_core.toolkit.gram import centred_gram, leading_axes, sum_of_squares
 from reid_core.toolkit.parallel import parallel_each, runs
-from reid_xqda.pairs import Matrix, Pairs
+from reid_subspace.pairs import Matrix, Pairs
 
 EXACT_LIMIT = 2_000
 """A problem with no more images than this, or no more features, is solved exactly."""

@@ -1,0 +1,1 @@
+"""What descriptors that run a torch network share. It declares no component."""
