@@ -1,6 +1,5 @@
 """Numba, set up the way the pipeline needs it."""
 
-import hashlib
 import logging
 from collections.abc import Callable
 from contextlib import suppress
@@ -12,25 +11,27 @@ import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
 
-from reid_core.components.provenance import package_files
+from reid_core.components.provenance import code_fingerprint
 
 # Everything that helps vectorisation, but NaN and infinity keep their meaning.
 _OPTIONS: dict[str, Any] = {
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "nsz"},
 }
+_fingerprint = cache(code_fingerprint)
 
 log = logging.getLogger(__name__)
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls. It releases the GIL and is cached on disk."""
-    # Numba notices edits to the function's own file only. With the whole package's digest in the
-    # cache's file name, an edit to a helper in another file compiles it afresh too.
-    function.__qualname__ += "_" + _source_digest(function.__module__.partition(".")[0])
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
-    with suppress(RuntimeError):  # Neither the package nor the home folder can be written to.
-        compiled.enable_caching()
+    # Numba notices edits to the function's own file only. With a digest of all that the file
+    # imports in the cache's file name, an edit to a helper elsewhere compiles it afresh too.
+    if digest := _fingerprint(function.__module__, whole_packages=False):
+        function.__qualname__ += f"_{digest[:8]}"
+        with suppress(RuntimeError):  # Neither the package nor the home folder can be written to.
+            compiled.enable_caching()
     return compiled
 
 
@@ -39,15 +40,6 @@ def helper[F: Callable[..., Any]](function: F) -> F:
     return numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(
         function
     )
-
-
-@cache
-def _source_digest(package: str) -> str:
-    toolkit = [file for file in package_files(__name__) if file.parent.name == "toolkit"]
-    sources = (
-        file.read_bytes() for file in package_files(package) + toolkit if file.suffix == ".py"
-    )
-    return hashlib.sha256(b"".join(sources)).hexdigest()[:8]
 
 
 def kernel_input(images: NDArray[np.uint8], size: tuple[int, int]) -> NDArray[np.uint8]:

@@ -245,3 +245,44 @@ def test_kernels_work_with_nowhere_to_store_them(tmp_path):
     code = f"import os; os.environ.update(HOME={str(home)!r}, XDG_CACHE_HOME={str(home)!r})"
     run = python("-c", f"{code}; import locked; print(locked.twice(4))", path=tmp_path)
     assert run.stdout.strip() == "8", run.stderr
+
+
+def covered(module, whole_packages):
+    files = provenance._dependencies(module, whole_packages)
+    return {f"{file.parent.name}/{file.name}" for file in files}
+
+
+def test_a_key_covers_what_can_change_its_value_and_little_else():
+    features = covered("reid_lomo.descriptor", True) | covered("reid_core.engine.batch", True)
+    assert features >= {
+        "reid_retinex/blur.py",
+        "toolkit/pixels.py",
+        "data/pictures.py",
+        "PIL/__init__.py",
+        "numba/__init__.py",
+    }
+    folders = {name.partition("/")[0] for name in features}
+    assert not folders & {"cli", "gallery", "models", "evaluation", "components", "typer", "rich"}
+    assert "reid_cn/xkcd.txt" in covered("reid_cn.descriptor", True)
+
+    kernels = covered("reid_lgfv.windows", False)
+    assert kernels >= {"reid_gfv/vectors.py", "toolkit/pixels.py", "toolkit/jit.py"}
+    assert not kernels & {"reid_lgfv/encoder.py", "toolkit/gram.py", "reid_subspace/solvers.py"}
+
+
+def test_relative_imports_and_the_cores_verbs_are_followed(tmp_path, monkeypatch):
+    sources = {
+        "__init__": "",
+        "deep/__init__": "",
+        "deep/first": "from . import second\nfrom ..third import (\n    VALUE,\n)",
+        "deep/second": "from reid_core import load_model",
+        "third": "",
+        "unused": "",
+    }
+    for name, source in sources.items():
+        (tmp_path / "nested" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "nested" / f"{name}.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    files = covered("nested.deep.first", False)
+    assert files >= {"deep/second.py", "nested/third.py", "models/heads.py"}
+    assert "nested/unused.py" not in files
