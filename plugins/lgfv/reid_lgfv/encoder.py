@@ -13,7 +13,9 @@ from reid_gfv.encoder import Components, Floor, Gfv, Roots, Stripes
 from reid_gfv.mixture import Mixture
 from reid_gfv.vectors import fisher_vectors, stripe_edges, stripe_heights, template
 from reid_lgfv.windows import WINDOW, average_windows, project_windows
-from reid_xqda.metric import Xqda
+from reid_subspace.pairs import Pairs
+from reid_subspace.problems import problems
+from reid_subspace.solvers import discriminants
 
 PCA_IMAGES = 2_000
 
@@ -83,8 +85,9 @@ class Lgfv:
             averages = gather(training.map(average), count)
             # λ is relative to their variance, as it is for features of unit length.
             variance = averages[:: count // PCA_IMAGES + 1].var(axis=0).sum() or 1
-            xqda = Xqda(self.reg * float(variance), dims=self.dims).fit(averages, training.labels)
-            return xqda.blocks_[0]["projection"]
+            pairs, problem = Pairs(training.labels), next(problems(averages, [], exact=None))
+            found = discriminants(problem.space, pairs, self.reg * float(variance), self.dims)
+            return problem.projection(found, normalise=False)
         rows = sample_rows(count, PCA_IMAGES, training.seed)
         averages = gather(training.map(average, rows), len(rows))
         return principal_axes(averages, self.dims)[0]

@@ -1,7 +1,7 @@
 """XQDA's generalised eigenproblem, Σ_E·w = μ(Σ_I + λI)·w."""
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg import eigh
 
 from reid_subspace.pairs import Matrix, Pairs
 from reid_subspace.spaces import Space, add_ridge, orthonormaliser
@@ -12,22 +12,23 @@ SETTLED_GAIN = 0.02
 """Refining stops once it adds less than this share to the distance's total weight, Σ(1 − 1/μ)."""
 
 
-def solve(space: Space, pairs: Pairs, reg: float, dims: int | None) -> tuple[Matrix, Matrix]:
-    """The eigenvectors with μ > 1 as columns, scaled so that wᵀ(Σ_I + λI)w = 1, and each μ."""
-    if not space.exact:
-        return _iterate(space, pairs, reg, dims)
-    coordinates, lift = space.coordinates()
-    vectors, ratios = _above_one(*_eigenpairs(coordinates, pairs, reg), dims)
-    return lift(vectors), ratios
+def discriminants(space: Space, pairs: Pairs, reg: float, dims: int | None) -> Matrix:
+    """The eigenvectors with μ > 1 as columns, scaled so that wᵀ(Σ_I + λI)w = 1 − 1/μ."""
+    if space.exact:
+        coordinates, lift = space.coordinates()
+        vectors, ratios = _above_one(*_eigenpairs(coordinates, pairs, reg), dims)
+        vectors = lift(vectors)
+    else:
+        vectors, ratios = _iterate(space, pairs, reg, dims)
+    # If nothing separates people, the best direction must do.
+    return vectors * np.sqrt(1 - 1 / ratios).astype(vectors.dtype) if ratios[0] > 1 else vectors
 
 
 def _eigenpairs(coordinates: Matrix, pairs: Pairs, reg: float) -> tuple[Matrix, Matrix]:
     """Solve in an orthonormal basis, given the images' coordinates in it. Large μ go first."""
     intra, extra = pairs.covariances(coordinates)
-    factor = np.linalg.cholesky(add_ridge(intra, reg))
-    half = solve_triangular(factor, extra, lower=True)
-    ratios, vectors = np.linalg.eigh(solve_triangular(factor, half.T, lower=True))
-    return solve_triangular(factor, vectors[:, ::-1], lower=True, trans="T"), ratios[::-1]
+    ratios, vectors = eigh(extra, add_ridge(intra, reg), check_finite=False)
+    return vectors[:, ::-1], ratios[::-1]
 
 
 def _above_one(vectors: Matrix, ratios: Matrix, dims: int | None) -> tuple[Matrix, Matrix]:

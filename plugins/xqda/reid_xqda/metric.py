@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-import numpy as np
-
 from reid_core import Setting
 from reid_subspace.kernels import KernelLearner
 from reid_subspace.pairs import Matrix, Pairs
-from reid_subspace.solvers import solve
+from reid_subspace.solvers import discriminants
 from reid_subspace.spaces import Space
 
 
@@ -31,6 +29,4 @@ class Xqda(KernelLearner):
         return None if self.solver == "auto" else self.solver == "exact"
 
     def directions(self, space: Space, pairs: Pairs, reg: float, dims: int | None) -> Matrix:
-        vectors, ratios = solve(space, pairs, reg, dims)
-        # If nothing separates people, the best direction must do.
-        return vectors * np.sqrt(1 - 1 / ratios).astype(vectors.dtype) if ratios[0] > 1 else vectors
+        return discriminants(space, pairs, reg, dims)
