@@ -7,19 +7,13 @@ attributes whose names end in an underscore, as arrays, JSON values or dicts of 
 `transform` is called from several threads at once, on batches of any size. It must not change its
 input, and an image's result must not depend on the rest of the batch.
 
-A descriptor or an encoder may also have:
-
-- `pooling = "max"`, if several pictures of one person are better merged by their maximum.
-- `supervised = False`, if its `fit` never looks at identities. It is then shown every training
-  image, even when some are held back for a metric to validate on.
-- `heights(width)`, which gives for each of its `width` values how far down the crop it describes,
-  from 0 to 1. A metric can then treat stripes of the crop separately.
+What a component may offer besides is in `components/capabilities.py`.
 """
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -92,7 +86,7 @@ class Training(Protocol):
         """
 
     def shared[T](self, key: Hashable, compute: Callable[[], T]) -> T:
-        """Compute something once for all the stages that have this input and ask with this key."""
+        """Compute something once for all the stages with this input, these images and this key."""
 
     def remember(self, value: bytes) -> None:
         """Keep a checkpoint or a result in the cache, in place of the last one."""
@@ -101,55 +95,26 @@ class Training(Protocol):
         """What was remembered by a fit with the same code, settings, images, labels and seed."""
 
 
-class Learns(Protocol):
-    """What a preprocessor, descriptor or encoder adds if it needs training images."""
-
-    def fit(self, training: Training) -> object: ...
-
-
 class Preprocessor(Protocol):
     def transform(self, images: Images) -> Images:
         """Pictures of the same size. They arrive at the size that the descriptor asks for."""
 
 
 class Descriptor(Protocol):
-    """It may also define `parts()`, which lists the changes of settings that each give one part.
-
-    Parts are cached, centred and scaled separately, as if the user had joined them with `+`.
-    """
-
-    size: tuple[int, int]
-    """The height and width to which pictures are resized."""
+    @property
+    def size(self) -> tuple[int, int]:
+        """The height and width to which pictures are resized."""
 
     def transform(self, images: Images) -> Floats:
         """Vectors (images, width), or grids of local vectors (images, rows, columns, depth)."""
 
 
 class Encoder(Protocol):
-    """With `width(grid_shape)`, it lets a job that is too large be refused before it starts."""
-
     def transform(self, grids: Floats) -> Floats:
         """One vector for each grid."""
 
 
 class Metric(Protocol):
-    """It leaves out `fit` if it learns nothing.
-
-    One that chooses its own settings has `tunes = True`, and reports them in a dict, `choices_`.
-    With `memory(images, width)`, the bytes that `fit` needs, a job that is too large is refused.
-    """
-
-    def fit(self, features: Floats, labels: Labels) -> object:
-        """Learn from one row for each training image.
-
-        A matrix too large for memory arrives mapped from disk, which is still an ordinary array.
-        It is also given these keyword arguments, if it names them:
-
-        - `unseen`: the rows that no supervised stage was fitted on, or None if there is no such
-          stage. Only these are fit to validate on.
-        - `heights`: each column's place in the crop, from 0 to 1, or NaN where that is unknown.
-        """
-
     def transform(self, features: Floats) -> Floats:
         """Embeddings whose squared Euclidean distances are the learned distances."""
 
@@ -182,13 +147,15 @@ class Evaluator(Protocol):
     ) -> Scores: ...
 
 
+@runtime_checkable
 class DatasetReader(Protocol):
-    """A reader of a general layout sets `fallback = True`, and so yields to the specific ones.
-
-    A generator, which has nothing to read, defines only `generate() -> Dataset`.
-    """
-
     def recognises(self, path: Path) -> bool:
         """Whether this file or folder has the reader's layout. It should be quick."""
 
     def read(self, path: Path) -> Dataset: ...
+
+
+@runtime_checkable
+class DatasetGenerator(Protocol):
+    def generate(self) -> Dataset:
+        """A data set that has nothing to read."""

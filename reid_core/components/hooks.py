@@ -1,8 +1,8 @@
-"""The seven hooks. They only declare components; `reid_core.contracts` says how each computes."""
+"""The hooks. They only declare components; `reid_core.contracts` says how each computes."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from types import SimpleNamespace
 
 import pluggy
 
@@ -14,15 +14,26 @@ hookimpl = pluggy.HookimplMarker(PROJECT)
 
 
 class Kind(StrEnum):
-    """What a component does, in pipeline order. `reid_<kind>s` is its hook."""
+    """What a component does, in pipeline order. Each has an entry in `capabilities.CONTRACTS`."""
 
     DATASET = "dataset"
+    """Turns a path into labelled images and trials."""
     PREPROCESSOR = "preprocessor"
+    """From images to images."""
     DESCRIPTOR = "descriptor"
+    """From images to vectors, or to grids of local vectors."""
     ENCODER = "encoder"
+    """From grids to vectors."""
     METRIC = "metric"
+    """From features to embeddings that are compared by squared Euclidean distance."""
     RERANKER = "reranker"
+    """Revises distances in the light of the whole gallery."""
     EVALUATOR = "evaluator"
+    """Turns distances and labels into scores."""
+
+    @property
+    def hook(self) -> str:
+        return f"reid_{self}s"
 
 
 @dataclass(frozen=True)
@@ -36,43 +47,5 @@ class Component:
     paper: str | None = None
 
 
-@hookspec
-def reid_datasets() -> Iterable[Component]:
-    """Readers that turn a path into labelled images and trials."""
-    return ()
-
-
-@hookspec
-def reid_preprocessors() -> Iterable[Component]:
-    """Stages from images to images."""
-    return ()
-
-
-@hookspec
-def reid_descriptors() -> Iterable[Component]:
-    """Stages from images to vectors, or to grids of local vectors."""
-    return ()
-
-
-@hookspec
-def reid_encoders() -> Iterable[Component]:
-    """Stages from grids to vectors."""
-    return ()
-
-
-@hookspec
-def reid_metrics() -> Iterable[Component]:
-    """Maps from features to embeddings that are compared by squared Euclidean distance."""
-    return ()
-
-
-@hookspec
-def reid_rerankers() -> Iterable[Component]:
-    """Methods that revise distances in the light of the whole gallery."""
-    return ()
-
-
-@hookspec
-def reid_evaluators() -> Iterable[Component]:
-    """Rules that turn distances and labels into scores."""
-    return ()
+SPECIFICATIONS = SimpleNamespace({kind.hook: hookspec(lambda: ()) for kind in Kind})
+"""Each hook takes no argument, and returns an iterable of `Component`."""

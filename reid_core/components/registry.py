@@ -30,6 +30,11 @@ class Entry:
     distribution: str
     version: str
 
+    @property
+    def title(self) -> str:
+        """How a message that blames it begins."""
+        return f"The {self.kind} {self.name} from {self.distribution}"
+
     def load(self) -> type:
         """Import the component's class."""
         try:
@@ -38,8 +43,7 @@ class Entry:
             raise
         except (Exception, SystemExit) as error:
             raise PluginError(
-                f"The {self.kind} {self.name} from {self.distribution} cannot be loaded: "
-                f"{type(error).__name__}: {error}"
+                f"{self.title} cannot be loaded: {type(error).__name__}: {error}"
             ) from error
 
 
@@ -51,13 +55,13 @@ class Registry:
         """Record all that a plugin declares or, if any of its hooks is wrong, nothing."""
         # A manager of its own keeps one plugin's fault from reaching the others.
         manager = pluggy.PluginManager(hooks.PROJECT)
-        manager.add_hookspecs(hooks)
+        manager.add_hookspecs(hooks.SPECIFICATIONS)  # type: ignore[arg-type]
         manager.register(plugin)
         manager.check_pending()
         self.entries += [
             _entry(component, kind, distribution, version)
             for kind in Kind
-            for declared in getattr(manager.hook, f"reid_{kind}s")()
+            for declared in getattr(manager.hook, kind.hook)()
             for component in declared
         ]
 

@@ -60,6 +60,15 @@ class Parameter:
         limits = (f"{word} {bound:g}" for word, bound in bounds.items() if bound is not None)
         return ", ".join([_in_words(self.type), *limits])
 
+    def paths(self, value: object) -> list[Path]:
+        """The files and folders that a value names. Only a setting typed as a path names any."""
+        if isinstance(value, list | tuple):
+            return [path for item in value for path in self.paths(item)]
+        is_path = isinstance(value, Path) or (
+            isinstance(value, str) and Path in (self.type, *get_args(self.type))
+        )
+        return [Path(str(value))] if is_path else []
+
     def convert(self, value: object) -> Any:
         """The value as the constructor wants it, or None if the setting cannot take it."""
         if get_origin(self.type) is Literal:

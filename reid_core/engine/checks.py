@@ -56,8 +56,4 @@ def require_vectors(spec: Spec, output: NDArray[Any]) -> None:
 
 
 def blame(spec: Spec, what: str, sample: Sample) -> PluginError:
-    entry = spec.entry
-    return PluginError(
-        f"The {entry.kind} {entry.name} from {entry.distribution} "
-        f"returned {what} for {sample.name}."
-    )
+    return PluginError(f"{spec.entry.title} returned {what} for {sample.name}.")

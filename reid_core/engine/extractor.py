@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reid_core.cache import Cache
+from reid_core.components.capabilities import StageOffers
 from reid_core.components.hooks import Kind
 from reid_core.data.dataset import Indices, Sample
 from reid_core.data.pictures import Reader, UnreadableError
@@ -38,6 +39,8 @@ class Extractor:
     ) -> None:
         self.samples = samples
         self.cluster = cluster
+        for stage in stages.values():
+            StageOffers.of(stage).fetch_weights()
         cacheable = [n for n in stages if n.is_fixed and n.kind is not Kind.PREPROCESSOR]
         fingerprints = {node: node.fingerprint() for node in cacheable if cache}
         self.workshop = Workshop(stages, cache, fingerprints)

@@ -4,11 +4,10 @@ import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from reid_core.components.hooks import Kind
 from reid_core.components.provenance import code_fingerprint
-from reid_core.data.files import files_at, read_bytes
+from reid_core.data.files import read_bytes
 from reid_core.errors import PluginError
 from reid_core.recipes.plan import Spec
 
@@ -23,7 +22,7 @@ class Node:
     @classmethod
     def of(cls, spec: Spec) -> Node:
         descriptor = next(s for s in spec.chain() if s.entry.kind is Kind.DESCRIPTOR)
-        match getattr(descriptor.build(), "size", None):
+        match descriptor.build().size:
             case (int(height), int(width)) if height > 0 and width > 0:
                 return cls(spec, (height, width))
         raise PluginError(f"The descriptor {descriptor.entry.name} needs size = (height, width).")
@@ -52,16 +51,16 @@ class Node:
     def fingerprint(self) -> bytes | None:
         """A digest of all that decides its output but the pictures, or None if that is unsure."""
         digest = hashlib.sha256(repr(self.size).encode())
+        modules = {"reid_core.engine.batch"}  # It decodes and resizes the pictures.
         for spec in self.specs:
             digest.update(repr((spec.entry.target, spec.entry.version, spec.settings)).encode())
-            declared = spec.entry.target.partition(":")[0]
-            modules = {declared, spec.entry.load().__module__, __name__}
-            for package in sorted({module.partition(".")[0] for module in modules}):
-                if (code := code_fingerprint(package)) is None:
-                    return None
-                digest.update(code.encode())
-            for file in (file for path in spec.paths() for file in files_at(Path(path))):
+            modules |= {spec.entry.target.partition(":")[0], spec.entry.load().__module__}
+            for file in (file for path in spec.paths() for file in spec.files(path).values()):
                 digest.update(hashlib.sha256(read_bytes(file)).digest())
+        for module in sorted(modules):
+            if (code := code_fingerprint(module)) is None:
+                return None
+            digest.update(code.encode())
         return digest.digest()
 
 

@@ -13,7 +13,6 @@ from reid_core.engine.extractor import Extractor
 from reid_core.engine.resources import Resources
 from reid_core.errors import InputError, some_of
 from reid_core.models import model_file
-from reid_core.models.budget import check_budget
 from reid_core.models.calibration import MIN_IMAGES, MIN_PEOPLE, Calibration
 from reid_core.models.model import Model
 from reid_core.models.pipeline import Pipeline, hold_shared
@@ -61,7 +60,7 @@ def fit(
         rows = _rows_to_use(dataset, pipeline, skip_unreadable)
         strangers = _strangers(samples, rows, seed) if calibrate else rows[:0]
         train = np.setdiff1d(rows, strangers)
-        check_budget(pipeline, extractor, train, strangers, holds_all=False)
+        pipeline.check_budget(extractor, train, strangers, holds_all=False)
         hold_shared([pipeline], extractor, [train])
         fitted = pipeline.fit(extractor, train, seed)
         calibration = Calibration.measure(fitted, extractor, strangers) if len(strangers) else None

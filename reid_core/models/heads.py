@@ -1,6 +1,5 @@
 """The end of a branch: from its parts' vectors to an embedding."""
 
-import inspect
 import math
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from reid_core.components.capabilities import VectorOffers, fit_metric
 from reid_core.contracts import Floats, Labels
 from reid_core.data.dataset import Indices
 from reid_core.engine import checks
@@ -56,10 +56,10 @@ class Head:
             release(features)
 
         parallel_each(normalise, runs(len(rows), BATCH))
-        offered = {"unseen": unseen, "heights": self._heights(stages)}
-        named = inspect.signature(self.metric.fit).parameters
+        parts = zip(self.nodes, self.means, strict=True)
+        heights = np.concatenate([VectorOffers.of(stages[n]).heights(len(m)) for n, m in parts])
         with task(f"Fitting {self.metric_spec.entry.name}"):
-            self.metric.fit(features, labels, **{k: v for k, v in offered.items() if k in named})
+            fit_metric(self.metric, features, labels, unseen, heights)
 
     def embed(self, batch: Batch, pool: Callable[[Node, Floats], Floats]) -> Floats:
         joined = self._join([pool(node, batch.vectors(node)) for node in self.nodes])
@@ -68,13 +68,6 @@ class Head:
 
     def _parts(self, batch: Batch) -> list[Floats]:
         return [batch.vectors(node) for node in self.nodes]
-
-    def _heights(self, stages: Stages) -> Floats:
-        def of(stage: Any, width: int) -> Floats:
-            return stage.heights(width) if hasattr(stage, "heights") else np.full(width, np.nan)
-
-        parts = zip(self.nodes, self.means, strict=True)
-        return np.concatenate([of(stages[node], len(mean)) for node, mean in parts])
 
     def _measure_means(self, batches: Iterable[list[Floats]], count: int) -> Iterator[Floats]:
         """Pass each batch on with its parts side by side, and set the means after the last."""

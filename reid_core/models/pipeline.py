@@ -7,11 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from reid_core.components.capabilities import MetricOffers, StageOffers, VectorOffers
 from reid_core.components.hooks import Kind
 from reid_core.contracts import Floats, Labels
 from reid_core.data.dataset import Indices
 from reid_core.data.trials import hold_out
 from reid_core.engine.batch import Batch, Stages
+from reid_core.engine.budget import check_budget
 from reid_core.engine.extractor import Extractor
 from reid_core.engine.graph import Node, in_order
 from reid_core.errors import InputError
@@ -32,6 +34,7 @@ class Pipeline:
         self.branches = branches
         self.metric = metric
         self.outputs = {part.spec: Node.of(part.spec) for b in branches for part in b.parts}
+        self._parts = [[self.outputs[part.spec] for part in b.parts] for b in branches]
         self.nodes = [node for node in in_order(self.outputs.values()) if node.spec]
         self.learners = [node for node in self.nodes if node.specs[-1].learns]
         self.fixed = {node: node.specs[-1].build() for node in self.nodes if node.is_fixed}
@@ -52,13 +55,17 @@ class Pipeline:
 
     def unfitted(self) -> Fitted:
         stages = {n: self.fixed[n] if n.is_fixed else n.specs[-1].build() for n in self.nodes}
-        nodes = ([self.outputs[part.spec] for part in branch.parts] for branch in self.branches)
-        heads = [Head(*pair, self.metric) for pair in zip(self.branches, nodes, strict=True)]
+        heads = [Head(*pair, self.metric) for pair in zip(self.branches, self._parts, strict=True)]
         return Fitted(self, stages, heads)
 
     def supervised(self, fitted: Fitted) -> set[Node]:
         """The stages that learn from identities."""
-        return {n for n in self.learners if getattr(fitted.stages[n], "supervised", True)}
+        return {n for n in self.learners if StageOffers.of(fitted.stages[n]).supervised}
+
+    def check_budget(
+        self, extractor: Extractor, train: Indices, test: Indices, holds_all: bool
+    ) -> None:
+        check_budget(self._parts, self.metric, extractor, train, test, holds_all)
 
     def fit(self, extractor: Extractor, rows: Indices, seed: int) -> Fitted:
         if learners := [spec for spec in self.specs if spec.learns and not len(rows)]:
@@ -71,7 +78,7 @@ class Pipeline:
         labels = Labels.of([extractor.samples[row] for row in rows])
         supervised, everyone = self.supervised(fitted), np.arange(len(rows))
         unseen = everyone[:0]
-        if supervised and getattr(fitted.heads[0].metric, "tunes", False):
+        if supervised and MetricOffers.of(fitted.heads[0].metric).tunes:
             rng = np.random.default_rng([seed, 2])
             unseen = hold_out(labels.identities, VALIDATION_SHARE, VALIDATION_PEOPLE, rng)
 
@@ -81,6 +88,7 @@ class Pipeline:
             training = StageTraining(
                 labels[shown], seed, node, extractor, rows[shown], fitted.stages, shared
             )
+            StageOffers.of(fitted.stages[node]).fetch_weights()
             if node in self.learners:
                 with task(f"Fitting {node.specs[-1].entry.name}"):
                     fitted.stages[node].fit(training)
@@ -124,7 +132,7 @@ class Fitted:
     @property
     def choices(self) -> list[dict[str, Any]]:
         """What each branch's metric chose for itself."""
-        return [getattr(head.metric, "choices_", {}) for head in self.heads]
+        return [MetricOffers.of(head.metric).choices_ for head in self.heads]
 
     def embed(self, extractor: Extractor, rows: Indices, pools: Indices | None = None) -> Floats:
         """The heads' embeddings side by side, so that their squared distances add up.
@@ -157,7 +165,7 @@ class Fitted:
 def _pool(stage: Any, vectors: Floats, starts: Indices) -> Floats:
     """Pool unit vectors, and restore their usual length, which the training mean assumes."""
     lengths = np.linalg.norm(vectors, axis=1, keepdims=True)
-    by_maximum = getattr(stage, "pooling", "mean") == "max"
+    by_maximum = VectorOffers.of(stage).pooling == "max"
     pooled = (np.maximum if by_maximum else np.add).reduceat(unit_rows(vectors.copy()), starts)
     sizes = np.diff(starts, append=len(vectors)).astype(np.float32)[:, None]
     return unit_rows(pooled) * np.add.reduceat(lengths, starts) / sizes

@@ -39,9 +39,10 @@ class StageTraining:
         )
 
     def shared[T](self, key: Hashable, compute: Callable[[], T]) -> T:
-        if (self._node.source, key) not in self._shared:
-            self._shared[self._node.source, key] = compute()
-        return self._shared[self._node.source, key]
+        key = self._node.source, self._rows.tobytes(), key
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return self._shared[key]
 
     def recall(self) -> bytes | None:
         cache, key = self._extractor.workshop.cache, self._key
@@ -70,7 +71,8 @@ class StageTraining:
         if not fingerprint:
             return None
         digest = hashlib.sha256(fingerprint + repr(self.seed).encode())
-        digest.update(self.labels.identities.tobytes() + self.labels.cameras.tobytes())
+        for values in vars(self.labels).values():
+            digest.update(values.tobytes())
         for pictures in self._extractor.map(lambda batch: batch.digests(), self._rows, "Hashing"):
             digest.update(b"".join(pictures))
         return digest.digest()

@@ -1,16 +1,17 @@
 """Check parsed expressions against the installed components."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, get_origin
+from typing import Any
 
 from reid_core.components import registry
+from reid_core.components.capabilities import CONTRACTS, DescriptorOffers, LearnerOffers, Offers
 from reid_core.components.hooks import Kind
 from reid_core.components.settings import parameters, resolve
-from reid_core.errors import InputError, suggest
+from reid_core.data.files import files_at
+from reid_core.errors import InputError, PluginError, suggest
 from reid_core.recipes.grammar import Call, Term, format_value, parse_call, parse_sum, parse_value
 
 _SOURCE_KIND = {
@@ -30,11 +31,17 @@ class Spec:
 
     def build(self) -> Any:
         """A new, unfitted instance."""
-        return self.entry.load()(**self.settings)
+        component = self.entry.load()(**self.settings)
+        if missing := CONTRACTS[self.entry.kind].lacks(component):
+            raise PluginError(f"{self.entry.title} lacks {' and '.join(missing)}.")
+        return component
 
     @cached_property
     def learns(self) -> bool:
-        return hasattr(self.entry.load(), "fit")
+        # The class is asked first, because some components are slow to build.
+        return (
+            bool(LearnerOffers.of(self.entry.load()).fit) and LearnerOffers.of(self.build()).learns
+        )
 
     @cached_property
     def text(self) -> str:
@@ -48,25 +55,20 @@ class Spec:
 
     def paths(self) -> list[str]:
         """The files and folders that its settings name."""
-        free = (
-            p.name
-            for p in parameters(self.entry.load()).values()
-            if get_origin(p.type) is not Literal
-        )
-        return [str(path) for name in free for path in _paths(self.settings[name])]
+        known = parameters(self.entry.load()).values()
+        return [str(path) for p in known for path in p.paths(self.settings[p.name])]
+
+    def files(self, path: str) -> dict[tuple[str, ...], Path]:
+        """The files at one of its `paths` and their companions, by the way from there to each."""
+        named = Path(path)
+        files = [*files_at(named), *Offers.of(self.build()).companion_files(named)]
+        return {file.relative_to(named, walk_up=True).parts: file for file in files}
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Spec) and self.text == other.text
 
     def __hash__(self) -> int:
         return hash(self.text)
-
-
-def _paths(value: object) -> Iterator[str | Path]:
-    if isinstance(value, list | tuple):
-        yield from (path for item in value for path in _paths(item))
-    elif isinstance(value, Path) or (isinstance(value, str) and os.path.isfile(value)):  # noqa: PTH113 (never raises)
-        yield value
 
 
 def _relocated(value: object, places: Mapping[str, str]) -> object:
@@ -188,5 +190,5 @@ def _expand(spec: Spec) -> list[Spec]:
     """One spec for each part that the descriptor in this chain declares."""
     if spec.entry.kind is Kind.ENCODER and spec.source:
         return [replace(spec, source=part) for part in _expand(spec.source)]
-    changes = spec.build().parts() if hasattr(spec.entry.load(), "parts") else [{}]
+    changes = DescriptorOffers.of(spec.build()).parts()
     return [replace(spec, settings={**spec.settings, **change}) for change in changes]

@@ -33,7 +33,7 @@ def check(expression: str, data: str | PathLike[str] | None = None) -> list[str]
         case _:
             checks = transformers.transformer(spec)
     passed: list[str] = []
-    who = f"The {spec.entry.kind} {spec.entry.name} from {spec.entry.distribution}"
+    who = spec.entry.title
     try:
         for claim, holds in checks:
             if not holds:

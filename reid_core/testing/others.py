@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from reid_core.contracts import Scores
+from reid_core.contracts import DatasetGenerator, DatasetReader, Scores
 from reid_core.data.dataset import SPLITS, Dataset, Sample
 from reid_core.data.pictures import Picture
 from reid_core.data.trials import make_trials
@@ -18,12 +18,9 @@ from reid_core.toolkit.distances import squared_distances
 
 def dataset(spec: Spec, path: Path | None) -> Claims:
     reader = spec.build()
-    generates = hasattr(reader, "generate")
+    generates = isinstance(reader, DatasetGenerator)
     if not generates:
-        yield (
-            "it has recognises and read",
-            hasattr(reader, "recognises") and hasattr(reader, "read"),
-        )
+        yield "it has recognises and read", isinstance(reader, DatasetReader)
         with TemporaryDirectory() as empty:
             yield "it does not claim an empty folder", not reader.recognises(Path(empty))
         if path is None:

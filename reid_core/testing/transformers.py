@@ -9,8 +9,16 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 
+from reid_core.components.capabilities import (
+    EncoderOffers,
+    MetricOffers,
+    StageOffers,
+    VectorOffers,
+    fit_metric,
+)
 from reid_core.components.hooks import Kind
-from reid_core.data.dataset import Sample
+from reid_core.contracts import Floats
+from reid_core.data.dataset import Indices, Sample
 from reid_core.engine import checks
 from reid_core.engine.graph import Node
 from reid_core.models.state import Packer, learned, restore
@@ -29,10 +37,14 @@ def transformer(spec: Spec) -> Claims:
     given.flags.writeable = False
     labels = inputs.labels(len(given) // 4)
 
-    def fitted() -> Any:
+    is_metric = spec.entry.kind is Kind.METRIC
+    evenly = np.linspace(0, 1, given.shape[1], dtype=np.float32)
+
+    def fitted(unseen: Indices | None = None, heights: Floats = evenly) -> Any:
         component = spec.build()
-        if spec.learns and spec.entry.kind is Kind.METRIC:
-            component.fit(given, labels)
+        StageOffers.of(component).fetch_weights()
+        if spec.learns and is_metric:
+            fit_metric(component, given, labels, unseen, heights)
         elif spec.learns:
             component.fit(inputs.ArrayTraining(given, labels))
         return component
@@ -58,12 +70,23 @@ def transformer(spec: Spec) -> Claims:
     with ThreadPoolExecutor(2) as pool:
         together = list(pool.map(lambda _: output(component, batch), range(4)))
     yield "several threads may call it at once", all(map(same, together))
-    if hasattr(component, "heights") and expected.ndim == 2:
-        heights = np.asarray(component.heights(expected.shape[1]))
-        inside = not ((heights < 0) | (heights > 1)).any()
+    if spec.learns and is_metric:
+        # As a pipeline fits it after a supervised stage, on parts that do not tell their heights.
+        for unseen in (np.arange(len(given) // 4), np.arange(0)):
+            output(fitted(unseen, np.full_like(evenly, np.nan)), batch)
+        yield "it can be fitted with unseen rows and unknown heights", True
         yield (
-            "there is a height from 0 to 1 for each value",
-            inside and heights.shape == expected.shape[1:],
+            "it tells its memory in bytes, if at all",
+            MetricOffers.of(component).memory(*given.shape) >= 0,
+        )
+    elif not is_metric and expected.ndim == 2:
+        heights = np.asarray(VectorOffers.of(component).heights(expected.shape[1]))
+        inside = not ((heights < 0) | (heights > 1)).any() and heights.shape == expected.shape[1:]
+        yield "there is a height from 0 to 1 for each value, if for any", inside
+    if spec.entry.kind is Kind.ENCODER:
+        yield (
+            "it tells its width before it is fitted, if at all",
+            EncoderOffers.of(spec.build()).width(given.shape[1:]) >= 0,
         )
     yield "a second instance, fitted alike, gives the same", same(output(fitted(), batch))
 

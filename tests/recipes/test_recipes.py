@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 
+from helpers import Mean
 from reid_core import InputError
 from reid_core.components.hooks import Kind
 from reid_core.recipes.plan import Planner
@@ -57,7 +58,7 @@ def test_a_setting_is_held_to_its_type_and_bounds(value):
 
 def test_settings_are_converted_to_their_annotations(declare):
     @dataclass
-    class Fussy:
+    class Fussy(Mean):
         table: Path
         sigmas: tuple[float, ...] = (5,)
         K: int | None = None

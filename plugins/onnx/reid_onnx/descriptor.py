@@ -1,5 +1,6 @@
 """The `onnx` component."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -17,6 +18,8 @@ Side = Annotated[
     int | None, Setting("The input's size, if the file leaves it open.", at_least=1, at_most=4096)
 ]
 Triple = tuple[float, float, float]
+# In protobuf, a tensor's external_data entry whose key is "location", up to its value's length.
+_LOCATION = re.compile(rb"\x6a[\x80-\xff]?[\x00-\x7f]\x0a\x08location\x12([\x80-\xff]?[\x00-\x7f])")
 
 
 @dataclass
@@ -27,7 +30,7 @@ class Onnx:
     itself, as fast-reid's do, needs mean=[0, 0, 0] and std=[0.003922, 0.003922, 0.003922].
     """
 
-    path: Annotated[Path, Setting("The .onnx file, with its weights inside it.")]
+    path: Annotated[Path, Setting("The .onnx file, with its weights inside it or beside it.")]
     height: Side = None
     width: Side = None
     mean: Annotated[Triple, Setting("For each channel, in the network's order.")] = (
@@ -57,14 +60,25 @@ class Onnx:
             )
         self._input, self._batch, self._planar = inputs[0], shape[0], shape[1] == 3
         fixed = shape[2:] if self._planar else shape[1:3]
-        self.size = (self.height or fixed[0], self.width or fixed[1])
-        if None in self.size:
+        height, width = self.height or fixed[0], self.width or fixed[1]
+        if not (height and width):
             raise InputError(f"{self.path} takes any size, so give one: height=256, width=128.")
+        self.size = (height, width)
         if any(own not in (None, side) for own, side in zip(fixed, self.size, strict=True)):
             raise InputError(f"{self.path} takes only {fixed[0]}×{fixed[1]} pictures.")
 
     def __reduce__(self) -> tuple[Any, ...]:  # A session cannot travel to a cluster's workers.
         return Onnx, (self.path, self.height, self.width, self.mean, self.std, self.channels)
+
+    def companion_files(self, path: Path) -> list[Path]:
+        """The files of weights that it refers to, as PyTorch's exports do."""
+        content, names = read_bytes(path), set()
+        for found in _LOCATION.finditer(content):
+            length = sum((byte & 0x7F) << 7 * n for n, byte in enumerate(found[1]))
+            names.add(Path(content[found.end() : found.end() + length].decode(errors="replace")))
+        if outside := [name for name in names if name.anchor or ".." in name.parts]:
+            raise InputError(f"{path} refers to {outside[0]}, outside its folder. Export it again.")
+        return [path.parent / name for name in sorted(names)]
 
     def transform(self, images: Images) -> Floats:
         return np.concatenate(
@@ -88,8 +102,7 @@ def _open(path: Path) -> Any:
     runtime.disable_telemetry_events()
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1  # Batches already run side by side.
-    content = read_bytes(path)
     try:
-        return runtime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+        return runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # It has many kinds, with no common base.
-        raise InputError(f"Cannot use {path} as one whole ONNX file: {error}") from None
+        raise InputError(f"Cannot use {path} as an ONNX network: {error}") from None
