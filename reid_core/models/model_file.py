@@ -18,7 +18,7 @@ from safetensors import SafetensorError
 from reid_core.components import registry
 from reid_core.contracts import Floats
 from reid_core.data.dataset import Indices, Sample
-from reid_core.data.files import files_at, read_bytes
+from reid_core.data.files import read_bytes
 from reid_core.data.outputs import Output
 from reid_core.engine.extractor import Extractor
 from reid_core.errors import InputError, PluginError
@@ -65,14 +65,14 @@ def serialise(
         except TypeError as error:
             raise PluginError(f"{_who(spec)} cannot be saved: {error}.") from None
 
-    def contents(path: Path) -> Any:
-        files = {file.relative_to(path).parts: read_bytes(file) for file in files_at(path)}
+    def contents(spec: Spec, path: str) -> Any:
+        files = {parts: read_bytes(file) for parts, file in spec.files(path).items()}
         return packer.pack({parts: np.frombuffer(data, np.uint8) for parts, data in files.items()})
 
     described = {
         "recipe": pipeline.recipe,
         "width": width,
-        "files": {path: contents(Path(path)) for spec in pipeline.specs for path in spec.paths()},
+        "files": {path: contents(spec, path) for spec in pipeline.specs for path in spec.paths()},
         "stages": [state(node.specs[-1], fitted.stages[node]) for node in pipeline.nodes],
         "means": [packer.pack(head.means) for head in fitted.heads],
         "metrics": [state(pipeline.metric, head.metric) for head in fitted.heads],
