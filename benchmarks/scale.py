@@ -11,7 +11,6 @@ import reid_core
 from benchmarks import inputs
 from benchmarks.harness import best_time, reid
 from reid_core import Gallery
-from reid_core.gallery import index_file
 from reid_core.gallery.gallery_file import GalleryFile
 from reid_core.gallery.searching import Finder
 
@@ -47,9 +46,8 @@ def search() -> None:
             {"features": vectors[200:], "identity": labels.identities[200:], "model": model.id}
         )
         print(f"adding and indexing 1,000,000 × 256: {time.perf_counter() - started:.0f} s")
-        (index,) = index_file.files(gallery.path)
         with closing(GalleryFile(gallery.path)) as file, file.transaction():
-            finders = Finder(file, model, None, 0), Finder(file, model, index, file.last_id())
+            finders = Finder(file, exact=True), Finder(file)
             truth, found = (finder.matches(file, queries, 10) for finder in finders)
             slow, quick = (
                 best_time(lambda f=f: [f.matches(file, query[None], 10) for query in queries[:50]])

@@ -11,7 +11,7 @@ from reid_core.components import provenance as provenance  # It notes the time b
 from reid_core.components.hooks import Component, hookimpl
 from reid_core.components.registry import plugins
 from reid_core.components.settings import Setting
-from reid_core.errors import InputError, PluginError
+from reid_core.errors import ConflictError, ContradictionError, InputError, PluginError
 
 if TYPE_CHECKING:
     from reid_core import cache
@@ -38,6 +38,8 @@ __all__ = [
     "Answer",
     "Comparison",
     "Component",
+    "ConflictError",
+    "ContradictionError",
     "Gallery",
     "InputError",
     "Model",

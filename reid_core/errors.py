@@ -1,4 +1,4 @@
-"""The two kinds of failure that get a message instead of a traceback."""
+"""The kinds of failure that get a message instead of a traceback."""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -12,6 +12,14 @@ _NEWEST_PYTHON = {"h5py": (3, 14), "onnxruntime": (3, 14)}
 
 class InputError(ValueError):
     """The user's data or request is at fault. The message names the cause and the remedy."""
+
+
+class ConflictError(InputError):
+    """Somebody else changed a gallery meanwhile, so nothing was done."""
+
+
+class ContradictionError(InputError):
+    """A correction goes against an earlier one, so nothing was done."""
 
 
 class PluginError(RuntimeError):

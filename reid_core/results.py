@@ -97,6 +97,8 @@ class Answer:
     """How many crops were pooled."""
     box: Box | None
     track: str | None
+    reason: str | None = None
+    """Why there is no threshold."""
 
 
 @dataclass(frozen=True)

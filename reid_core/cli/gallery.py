@@ -5,19 +5,21 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
 
 import reid_core
 from reid_core.cli import options, printing
+from reid_core.data.times import plain_time
 from reid_core.errors import InputError
 
 if TYPE_CHECKING:
     from reid_core import Answer
+    from reid_core.gallery.records import Correction
 
 app = options.group()
-gallery = options.group(help="Enrol, list and erase people.")
+gallery = options.group(help="Enrol, list, correct and erase people.")
 app.add_typer(gallery, name="gallery")
+Person = Annotated[str, Argument(metavar="PERSON", help="A name, as list shows it.")]
 
 
 @app.command()
@@ -28,6 +30,11 @@ def search(
     false_match_rate: Annotated[
         str, Option(metavar="RATE", help="The share of strangers wrongly named: 5% or 0.05.")
     ] = "5%",
+    camera: Annotated[str | None, Option(metavar="NAME", help="Look only at this camera.")] = None,
+    since: Annotated[
+        str | None, Option(metavar="TIME", help="Look only from then on: ISO 8601, or seconds.")
+    ] = None,
+    until: Annotated[str | None, Option(metavar="TIME", help="Look only up to then.")] = None,
     report: options.Report = None,
     skip_unreadable: options.Skip = False,
     jobs: options.Jobs = None,
@@ -43,6 +50,9 @@ def search(
         images,
         top=top,
         false_match_rate=rate,
+        camera=camera,
+        since=since,
+        until=until,
         report=report,
         skip_unreadable=skip_unreadable,
         jobs=jobs,
@@ -54,7 +64,7 @@ def search(
 @gallery.command()
 def add(
     path: options.GalleryPath,
-    images: Annotated[list[str], Argument(help="Labelled data, pictures, or an .npz from embed.")],
+    images: Annotated[list[str], Argument(help="People, tracks, pictures, or an .npz from embed.")],
     model: Annotated[Path | None, Option(metavar="FILE", help="The first add needs it.")] = None,
     identity: Annotated[
         str | None, Option(metavar="NAME", help="Enrol all as this person.")
@@ -63,8 +73,9 @@ def add(
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
     _no_cache: options.NeverCached = False,
+    json: options.Json = False,
 ) -> None:
-    """Enrol people. The first add creates the gallery."""
+    """Enrol people, or add tracks. The first add creates the gallery."""
     outcome = reid_core.Gallery(path, model).add(
         images[0] if len(images) == 1 else images,
         identity=identity,
@@ -73,7 +84,12 @@ def add(
         cluster=cluster,
         progress=True,
     )
-    typer.echo(f"Images added to {path}: {outcome.added:,}. Already there: {outcome.unchanged:,}.")
+    if json:
+        printing.as_json(asdict(outcome))
+    else:
+        printing.say(
+            f"Images added to {path}: {outcome.added:,}. Already there: {outcome.unchanged:,}."
+        )
 
 
 @gallery.command("list")
@@ -83,16 +99,101 @@ def list_people(path: options.GalleryPath, json: options.Json = False) -> None:
 
 
 @gallery.command()
-def remove(path: options.GalleryPath, identity: str) -> None:
-    """Erase a person from the file's bytes."""
-    count = reid_core.Gallery(path).remove(identity)
-    typer.echo(f"Erased {identity} from {path}. Images: {count:,}.")
+def show(path: options.GalleryPath, person: Person, json: options.Json = False) -> None:
+    """Show where and when somebody was seen."""
+    rows = [
+        {"camera": t.camera, "track": t.track, "start": plain_time(t.start)}
+        | {"end": plain_time(t.end), "images": t.images, "id": t.id, "confidence": t.confidence}
+        for t in reid_core.Gallery(path).show(person)
+    ]
+    if json:
+        printing.as_json(rows)
+        return
+    for row in rows:
+        row["id"] = f"@{row['id']}"
+        row["confidence"] = None if row["confidence"] is None else f"{row['confidence']:.2f}"
+    cells = [["-" if value is None else str(value) for value in row.values()] for row in rows]
+    printing.table([list(rows[0]), *cells], heading=True)
+
+
+@gallery.command()
+def rename(path: options.GalleryPath, old: str, new: str) -> None:
+    """Give somebody a name, or another one."""
+    _print_correction(reid_core.Gallery(path).rename(old, new))
+
+
+@gallery.command()
+def merge(
+    path: options.GalleryPath,
+    people: Annotated[list[str], Argument(metavar="PERSON PERSON...")],
+    overrule: Annotated[
+        bool, Option("--overrule", help="Even if they were said to be different people.")
+    ] = False,
+) -> None:
+    """Say that these are one person. The first name that somebody gave lasts."""
+    _print_correction(reid_core.Gallery(path).merge(*people, overrule=overrule))
+
+
+@gallery.command()
+def split(
+    path: options.GalleryPath,
+    person: Person,
+    tracks: Annotated[
+        list[str], Argument(metavar="TRACK...", help="TRACK, CAMERA/TRACK or @ID, from show.")
+    ],
+) -> None:
+    """Say that these tracks are somebody else."""
+    _print_correction(reid_core.Gallery(path).split(person, *tracks))
+
+
+@gallery.command()
+def undo(path: options.GalleryPath) -> None:
+    """Take back the last correction or link."""
+    printing.say(f"Undone: {reid_core.Gallery(path).undo().description}.")
+
+
+@gallery.command()
+def refit(
+    path: options.GalleryPath,
+    recipe: Annotated[
+        str | None,
+        Option("--recipe", "-r", metavar="RECIPE", help="[default: that of the gallery's model]"),
+    ] = None,
+    calibrate: Annotated[bool, Option(help="Keep people aside, to set thresholds.")] = True,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    _no_cache: options.NeverCached = False,
+) -> None:
+    """Learn a new model from the gallery's own people, and embed them again."""
+    model = reid_core.Gallery(path).refit(
+        recipe=recipe, calibrate=calibrate, seed=seed, jobs=jobs, progress=True
+    )
+    printing.say(f"{path} has a new model, {model.id[:12]}.")
+
+
+@gallery.command()
+def remove(
+    path: options.GalleryPath,
+    person: Annotated[str | None, Argument(metavar="[PERSON]")] = None,
+    older_than: Annotated[
+        str | None, Option(metavar="AGE", help="Only older images, such as 30d, 12h or 2w.")
+    ] = None,
+) -> None:
+    """Erase a person, or old images, from the file's bytes."""
+    count = reid_core.Gallery(path).remove(person, older_than=older_than)
+    whose = f"{person}'s images" if person else "images"
+    what = f"{whose} older than {older_than}" if older_than else person
+    printing.say(f"Erased {what} from {path}. Images: {count:,}.")
 
 
 @gallery.command()
 def index(path: options.GalleryPath) -> None:
     """Build a FAISS index, for a very large gallery."""
-    typer.echo(f"Wrote {reid_core.Gallery(path).index()}")
+    printing.say(f"Wrote {reid_core.Gallery(path).index()}")
+
+
+def _print_correction(correction: Correction) -> None:
+    printing.say(f"Done: {correction.description}.")
 
 
 def _print_people(counts: Mapping[str, int], json: bool) -> None:
@@ -109,7 +210,7 @@ def _print_answers(found: Sequence[Answer], json: bool) -> None:
         printing.as_json([asdict(answer) for answer in found])
         return
     for answer in found:
-        unnamed = "not named (uncalibrated model)" if answer.threshold is None else "unknown"
+        unnamed = f"not named ({answer.reason})" if answer.reason else "unknown"
         verdict = answer.identity or (unnamed if answer.valid else "invalid box")
         box = f" [{' '.join(f'{n:g}' for n in answer.box)}]" if answer.box else ""
         limit = f"  (threshold {answer.threshold:.4g})" if answer.threshold is not None else ""

@@ -1,10 +1,11 @@
 """Turn pictures, or embeddings made earlier, into a gallery's entries."""
 
 import hashlib
-import json
+import io
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,114 +13,161 @@ from numpy.typing import ArrayLike
 
 from reid_core.contracts import Floats
 from reid_core.data.dataset import Sample
-from reid_core.data.embeddings import from_arrays
+from reid_core.data.embeddings import digests_in, from_arrays
 from reid_core.data.files import MARKET_NAME
-from reid_core.data.pictures import Picture, Reader, thumbnail
+from reid_core.data.pictures import Picture, open_header, thumbnail
 from reid_core.data.trials import JUNK
 from reid_core.engine.batch import Batch
 from reid_core.engine.resources import Resources
 from reid_core.errors import InputError, some_of
-from reid_core.gallery.gallery_file import Entry
+from reid_core.gallery.people import checked_name
 from reid_core.models.model import Model
 from reid_core.sources.screening import screen
+
+KEPT_SIZE = 192, 384
+"""The width and height to which a larger crop is shrunk before it is kept for `refit`."""
+_PLAIN_HEADER = {"jfif", "jfif_version", "jfif_unit", "jfif_density", "dpi"}
 
 log = logging.getLogger(__name__)
 
 
+@dataclass(slots=True)
+class Entry:
+    sample: Sample
+    origin: int
+    """Which of the arguments it came from."""
+    stated: bool = True
+    """False if its identity is only its file's name."""
+    digest: bytes = b""
+    vector: Floats | None = None
+    """None if the gallery had the picture already."""
+    thumbnail: bytes | None = None
+    crop: bytes | None = None
+
+
 def from_pictures(
-    samples: Sequence[Sample],
+    sources: Sequence[Sequence[Sample]],
     identity: str | None,
     model: Model,
     resources: Resources,
     skip_unreadable: bool,
-    is_enrolled: Callable[[Sequence[bytes]], Sequence[bool]],
-) -> tuple[list[Entry], Floats]:
-    """An entry for every usable picture. Those already enrolled are not embedded again."""
-    samples = [sample for sample in _named(_enrolled_split(samples), identity) if sample]
-    fitted = model.fitted
+    lacking: Callable[[Sequence[Entry]], Sequence[bool]],
+) -> list[Entry]:
+    """An entry for every usable picture. Only those that the gallery is `lacking` are embedded."""
+    entries = [Entry(sample, origin) for origin, own in enumerate(sources) for sample in own]
+    entries = _named(entries, identity)
+    samples, fitted = [entry.sample for entry in entries], model.fitted
     with resources.extractor(samples, fitted.stages, fitted.pipeline.specs) as extractor:
-        screening = screen(samples, skip_unreadable)
+        screening = screen(samples, skip_unreadable, digests=True)
         for note in screening.notes:
             log.warning("%s", note)
-        rows, reader = screening.usable(np.arange(len(samples))), Reader()
-        if not len(rows):
-            raise InputError("There is no usable image to add.")
-        digests = [Picture(samples[row], reader=reader).digest() for row in rows]
-        known = np.array(is_enrolled(digests))
-        thumbnails: list[bytes | None] = []
+        rows = screening.usable(np.arange(len(samples)))
+        for row in rows.tolist():
+            entries[row].digest = screening.digests[row]
+        usable = [entries[row] for row in rows.tolist()]
 
-        def describe(batch: Batch) -> tuple[Floats, list[bytes]]:
+        def describe(batch: Batch) -> list[tuple[Floats, bytes, bytes]]:
             vectors = np.concatenate(fitted.embed_branches(batch), axis=1)
-            return vectors, [thumbnail(picture.crop()) for picture in batch.pictures]
+            described = zip(vectors, batch.pictures, batch.rows, strict=True)
+            return [(vector, *_kept(picture, samples[row])) for vector, picture, row in described]
 
-        new = rows[~known]
-        vectors = np.empty((len(new), model.width), np.float32)
-        for embedded, small in extractor.map(describe, new, "Embedding") if len(new) else ():
-            vectors[len(thumbnails) : len(thumbnails) + len(small)] = embedded
-            thumbnails += small
-    order = known.argsort(kind="stable")  # The new ones go first, beside their vectors.
-    thumbnails += [None] * int(known.sum())
-    pairs = zip(order, thumbnails, strict=True)
-    return [_entry(samples[rows[n]], digests[n], jpeg) for n, jpeg in pairs], vectors
+        new = rows[np.array(lacking(usable), bool)]
+        batches = extractor.map(describe, new, "Embedding") if len(new) else ()
+        for row, made in zip(new, (made for batch in batches for made in batch), strict=True):
+            entries[row].vector, entries[row].thumbnail, entries[row].crop = made
+    return usable
 
 
 def from_embeddings(
     arrays: Mapping[str, ArrayLike], identity: str | None, model: Model
-) -> tuple[list[Entry], Floats]:
+) -> tuple[list[Sample], list[Entry]]:
+    """What was read, and the entries that it makes."""
     if str(arrays.get("model")) != model.id:
         raise InputError(
             "These embeddings come from another model than the gallery's, so their distances "
             "would mean nothing. Add the pictures, or embed them with the gallery's model."
         )
-    features, samples = from_arrays(
-        {"identity": [""] * len(np.asarray(arrays.get("features", ()))), **arrays}
-    )
+    features, samples = from_arrays(arrays)
     if features.shape[1] != model.width:
         raise InputError(f"The model gives {model.width:,} values, not {features.shape[1]:,}.")
-    named = _named(_enrolled_split(samples), identity)
-    rows = [row for row, sample in enumerate(named) if sample]
-    vectors = np.ascontiguousarray(
-        features if len(rows) == len(features) else features[rows], np.float32
-    )
-    pairs = zip(filter(None, named), vectors, strict=True)
-    return [
-        _entry(sample, hashlib.sha256(vector.data).digest(), None) for sample, vector in pairs
-    ], vectors
+    rows = zip(samples, digests_in(arrays), np.ascontiguousarray(features, np.float32), strict=True)
+    entries = [
+        Entry(sample, 0, digest=digest or digest_of(vector), vector=vector)
+        for sample, digest, vector in rows
+    ]
+    return samples, _named(entries, identity)
 
 
-def _entry(sample: Sample, digest: bytes, small: bytes | None) -> Entry:
-    def text(value: object) -> str:  # A file name need not be valid Unicode.
-        return str(value).encode(errors="replace").decode()
-
-    box = json.dumps(sample.box) if sample.box else None
-    return Entry(digest, text(sample.identity), sample.camera, text(sample.path), box, small)
+def digest_of(vector: Floats) -> bytes:
+    """What an embedding is known by if its picture's digest did not come with it."""
+    return hashlib.sha256(vector.tobytes()).digest()
 
 
-def _enrolled_split(samples: Sequence[Sample]) -> list[Sample | None]:
-    if not {"query", "gallery"} <= {sample.split for sample in samples}:
-        return list(samples)
-    log.warning("The data has splits, so only its gallery split is added.")
-    return [sample if sample.split == "gallery" else None for sample in samples]
+def _kept(picture: Picture, sample: Sample) -> tuple[bytes, bytes]:
+    """A thumbnail, and the crop without loss. Neither has the rest of a frame, or metadata."""
+    crop, content = picture.crop(), picture.content()
+    if isinstance(content, bytes) and not sample.box:
+        header = open_header(content)
+        is_small = crop.width <= KEPT_SIZE[0] and crop.height <= KEPT_SIZE[1]
+        segments = {name for name, _ in getattr(header, "applist", ())}
+        if is_small and segments == {"APP0"} and header.info.keys() <= _PLAIN_HEADER:
+            return thumbnail(crop), content  # A bare JPEG, which as a PNG would be far larger.
+    small, file = crop.copy(), io.BytesIO()
+    small.thumbnail(KEPT_SIZE)
+    small.info.clear()
+    small.save(file, "PNG", compress_level=1)
+    return thumbnail(crop), file.getvalue()
 
 
-def _named(samples: Sequence[Sample | None], identity: str | None) -> list[Sample | None]:
-    """Each sample with the identity to enrol it under, or None if it is to be left out."""
+def _named(entries: list[Entry], identity: str | None) -> list[Entry]:
+    """Those that are to be enrolled. One that still has no identity is somebody new."""
+    if {"query", "gallery"} <= {entry.sample.split for entry in entries}:
+        log.warning("The data has splits, so only its gallery split is added.")
+        entries = [entry for entry in entries if entry.sample.split == "gallery"]
     if identity is not None:
-        if not identity.strip():
-            raise InputError("The identity must not be empty.")
-        return [sample and replace(sample, identity=identity) for sample in samples]
-    unnamed = [sample for sample in samples if sample and sample.identity is None]
-    if any(sample.box or sample.pixels for sample in unnamed):
-        raise InputError("Nothing says who is in these crops. Name them with --identity.")
-    if unnamed:
-        names = some_of([Path(sample.path).name for sample in unnamed], 3)
-        log.warning("Pictures with no identity take it from their file names: %s.", names)
+        identity = checked_name(identity)
+        for entry in entries:
+            entry.sample = replace(entry.sample, identity=identity)
+        return entries
+    _spread_along_tracks(entries)
+    is_tracked = any(entry.sample.track for entry in entries)
 
-    def name(sample: Sample) -> Sample:
-        market = MARKET_NAME.fullmatch(Path(sample.path).name)
-        return replace(sample, identity=market["identity"] if market else Path(sample.path).stem)
+    def is_sighting(sample: Sample) -> bool:
+        is_placed = is_tracked if sample.box else sample.camera
+        return bool(sample.track or sample.time is not None or is_placed)
 
-    named = [name(sample) if sample and sample.identity is None else sample for sample in samples]
-    if junk := sum(sample.identity == JUNK for sample in named if sample):
+    _name_after_files([e for e in entries if not (e.sample.identity or is_sighting(e.sample))])
+    if junk := sum(entry.sample.identity == JUNK for entry in entries):
         log.warning("Images with the identity %s are junk, and are left out: %d.", JUNK, junk)
-    return [sample if sample and sample.identity != JUNK else None for sample in named]
+    return [entry for entry in entries if entry.sample.identity != JUNK]
+
+
+def _spread_along_tracks(entries: Sequence[Entry]) -> None:
+    """A track is one person, so a label on some of its crops holds for the rest."""
+    labels = defaultdict(set)
+    for entry in entries:
+        if entry.sample.track and entry.sample.identity not in (None, JUNK):
+            labels[entry.origin, entry.sample.track_key].add(entry.sample.identity)
+    for entry in entries if labels else ():
+        own = labels[entry.origin, entry.sample.track_key]
+        if entry.sample.identity is None and len(own) == 1:
+            entry.sample = replace(entry.sample, identity=next(iter(own)))
+
+
+def _name_after_files(entries: Sequence[Entry]) -> None:
+    if any(entry.sample.box or entry.sample.pixels for entry in entries):
+        raise InputError("Nothing says who is in these crops. Name them with --identity.")
+    namesakes: dict[str, Path] = {}
+    for entry in entries:
+        path = Path(entry.sample.path)
+        market = MARKET_NAME.fullmatch(path.name)
+        if not market and namesakes.setdefault(path.stem, path).parent != path.parent:
+            raise InputError(
+                f"{namesakes[path.stem]} and {path} have no identity, and their file names would "
+                "make them one person. Add a folder with a sub-folder for each, or use --identity."
+            )
+        entry.sample = replace(entry.sample, identity=market["identity"] if market else path.stem)
+        entry.stated = False
+    if entries:
+        names = some_of([Path(entry.sample.path).name for entry in entries], 3)
+        log.warning("Pictures with no identity take it from their file names: %s.", names)

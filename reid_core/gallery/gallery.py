@@ -1,32 +1,43 @@
-"""A stored gallery: enrol people once, search it often, and erase anyone."""
+"""A stored gallery: enrol people and sightings, search them, correct them, and erase anyone."""
 
-import json
 import logging
-import secrets
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from reid_core.contracts import Floats
 from reid_core.data.arrays import Channels
+from reid_core.data.dataset import Dataset
 from reid_core.data.embeddings import load_arrays
 from reid_core.data.outputs import output_path
+from reid_core.data.times import Time
 from reid_core.engine.resources import Resources
-from reid_core.errors import InputError, require_extra, some_of, suggest
-from reid_core.gallery import enrolment, index_file
-from reid_core.gallery.gallery_file import Entry, GalleryFile
-from reid_core.gallery.searching import Finder, embed_queries
+from reid_core.errors import InputError, require_extra
+from reid_core.gallery import (
+    adding,
+    corrections,
+    edits,
+    enrolment,
+    erasure,
+    index_file,
+    people,
+    periods,
+    searching,
+)
+from reid_core.gallery.gallery_file import AMONG, listed
+from reid_core.gallery.records import Added, Correction, Overview, People, Person, Track
+from reid_core.gallery.store import Store
 from reid_core.models.model import Model, as_model
 from reid_core.recipes.plan import Planner
+from reid_core.recipes.recipe import Recipe
 from reid_core.reports import pages
 from reid_core.results import Answer
-from reid_core.sources.opening import Pictures, open_each, open_images
+from reid_core.sources.census import Census, announce
+from reid_core.sources.opening import Pictures, open_each
 from reid_core.toolkit.progress import task
 
 MAX_TOP = 10_000
@@ -34,37 +45,35 @@ MAX_TOP = 10_000
 log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Added:
-    added: int
-    unchanged: int
-    """How many were there already."""
-
-
 class Gallery:
-    """One file, which carries its own model. The first `add` creates it, and needs that model."""
+    """One file, which carries its own model. The first `add` creates it, and needs that model.
+
+    Any number of threads and processes may use it at once, and each change is all or nothing. A
+    change that is given the `revision` at which its maker looked raises `ConflictError` if the
+    people concerned have changed since.
+    """
 
     def __init__(
         self, path: str | PathLike[str], model: str | PathLike[str] | Model | None = None
     ) -> None:
         self.path = Path(path).expanduser()
-        self._model = None if model is None else as_model(model)
-        self._finder: Finder | None = None
+        self._given = None if model is None else as_model(model)
+        self._store = Store(self.path, self._given)
+        self._searcher = searching.Searcher(self._store)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.path, self._given)
 
     @property
     def model(self) -> Model:
-        if self._model is None:
-            missing = InputError(
-                f"There is no gallery at {self.path}. `reid gallery add` makes one, given --model."
-            )
-            if not self.path.exists():
-                raise missing
-            with self._opened() as file:
-                if file.is_new():
-                    raise missing
-                content = file.model()
-            self._model = Model(content, f"The model in {self.path}")
-        return self._model
+        """As it is now. `refit` and `remove` change it."""
+        return self._store.model()
+
+    @property
+    def revision(self) -> int:
+        """It grows with every change. Read it before whatever you are going to show."""
+        with self._store.reading() as file:
+            return file.revision
 
     def search(
         self,
@@ -72,6 +81,9 @@ class Gallery:
         *,
         top: int = 10,
         false_match_rate: float = 0.05,
+        camera: str | None = None,
+        since: Time | str | None = None,
+        until: Time | str | None = None,
         boxes: ArrayLike | None = None,
         channels: Channels | None = None,
         report: str | PathLike[str] | None = None,
@@ -85,6 +97,8 @@ class Gallery:
             images: What `Model.embed` takes, with its `boxes` and `channels`.
             top: How many of the nearest gallery images to list.
             false_match_rate: The share of strangers who may be wrongly named, from 0 to 1.
+            camera: Look only at the gallery's images from this camera.
+            since: Look only at images from this time on, and `until` that one, both included.
             report: An .html file to write, which shows each query beside its matches.
         """
         if not (1 <= top <= MAX_TOP and 0 < false_match_rate < 1):
@@ -92,25 +106,30 @@ class Gallery:
                 f"top must be from 1 to {MAX_TOP:,}, and the false match rate between 0 and 1: "
                 "write 0.05 for 5%."
             )
-        page = None if report is None else output_path(report, *pages.SUFFIXES)
-        model, resources = self.model, Resources(jobs, progress)
+        page = None if report is None else pages.REPORT.check(report)
+        model, resources = self._store.last_model(), Resources(jobs, progress)
         sources = open_each(images, Planner(), channels or model.channels, boxes)
         with resources.claimed():
-            queries, vectors = embed_queries(sources, model, resources, skip_unreadable)
-            with self._opened() as file:
-                if file.is_new() or not file.last_id():
-                    raise InputError(f"{self.path} is empty. Enrol people with `reid gallery add`.")
-                if self._finder is None or self._finder.revision != file.fact("revision"):
-                    self._finder = Finder(file, model, *self._indexed(file))
-                answers = self._finder.answer(file, queries, vectors, top, false_match_rate)
-                shown = answers[: pages.MAX_QUERIES] if page else ()
-                thumbnails = {m.id: file.thumbnail(m.id) for a in shown for m in a.matches}
-        if not model.calibration:
-            log.warning("The model is not calibrated, so matches are ranked and nobody is named.")
+            while True:  # Again, if a refit has replaced the model meanwhile.
+                queries, embedded = searching.embed_queries(
+                    sources, model, resources, skip_unreadable
+                )
+                with self._store.reading() as file:
+                    used, model = model, self._store.model_in(file)
+                    if used.id == model.id:
+                        among = periods.images_of(file, camera, since, until)
+                        answers = self._searcher.answer(
+                            file, queries, embedded, top, false_match_rate, among
+                        )
+                        break
+        self._searcher.save()
+        for reason in dict.fromkeys(answer.reason for answer in answers if answer.reason):
+            log.warning("Nobody is named where %s.", reason)
         if page:
-            pages.write_search(
-                page, answers, [q.samples[0] for q in queries], thumbnails, false_match_rate
-            )
+            shown = answers[: pages.MAX_QUERIES]
+            thumbnails = self.pictures(match.id for answer in shown for match in answer.matches)
+            firsts = [query.samples[0] for query in queries]
+            pages.write_search(page, answers, firsts, thumbnails, false_match_rate)
         return answers
 
     def add(
@@ -128,146 +147,176 @@ class Gallery:
         """Enrol all of these or, if anything fails, none. A picture already there stays as it is.
 
         `images` is what `Model.embed` takes, or what `embed` gave with this gallery's model.
-        `identity` names them all, in place of the data's own labels.
+        `identity` names them all, in place of the data's own labels. A track with no identity is a
+        new person, until it is linked.
         """
         model, resources = self.model, Resources(jobs, progress, cluster=cluster)
         output_path(self.path)
         if isinstance(images, str | PathLike) and Path(images).suffix.lower() == ".npz":
             images = load_arrays(Path(images))
-        if isinstance(images, Mapping):
-            entries, vectors = enrolment.from_embeddings(images, identity, model)
-        else:
-            self._is_enrolled([])  # The wrong model is refused before any long work.
-            samples = open_images(images, Planner(), channels or model.channels, boxes)
-            entries, vectors = enrolment.from_pictures(
-                samples, identity, model, resources, skip_unreadable, self._is_enrolled
-            )
-        with resources.claimed():
-            with task("Storing"), self._opened(write=True, create=True) as file:
-                if file.is_new():
-                    file.create(model.content, model.id)
-                added = self._insert(file, entries, vectors)
-                total, unindexed = file.count(), file.count(self._indexed(file)[1])
-            if (
-                total >= index_file.WORTHWHILE
-                and 20 * unindexed > total
-                and index_file.is_available()
-            ):
-                with task("Indexing"):
-                    self.index()
-        return Added(added, len(entries) - added)
+        if not isinstance(images, Mapping):
+            opened = open_each(images, Planner(), channels or model.channels, boxes)
+            sources = [samples for _, samples in opened]
+        while True:  # Again, if a refit has replaced the model meanwhile.
+            if isinstance(images, Mapping):
+                samples, entries = enrolment.from_embeddings(images, identity, model)
+                announce(*map(Dataset, sources := [samples]))
+            else:
+                entries = enrolment.from_pictures(
+                    sources, identity, model, resources, skip_unreadable, self._lacking
+                )
+            if not entries:
+                raise InputError("There is no usable image to add.")
+            with resources.claimed(), task("Storing"), self._store.writing(create=True) as file:
+                used, model = model, self._store.model_in(file)
+                if used.id == model.id:
+                    added, unchanged = adding.insert(file, entries)
+                    break
+        del entries
+        self._index_if_due(resources)
+        return Added(added, unchanged, Census.of(*map(Dataset, sources)))
 
     def list(self) -> dict[str, int]:
         """How many images each identity has."""
-        with self._opened() as file:
-            return {} if file.is_new() else file.people()
+        if self.path.exists() and not self._store.exists():
+            return {}
+        with self._store.reading() as file:
+            return dict(file.run("SELECT name, images FROM people ORDER BY name"))
 
-    def remove(self, identity: str) -> int:
-        """Erase a person's rows and thumbnails from the file's bytes, and return how many.
+    def overview(self) -> Overview:
+        with self._store.reading() as file:
+            return people.overview(file)
 
-        The index goes too, since it holds their embeddings. If the bytes cannot be cleared, this
-        raises OSError, and calling it again finishes the job.
+    def people(self, offset: int = 0, limit: int = 100, *, containing: str = "") -> People:
+        """A page of people, the most seen first. `containing` keeps the names with this text."""
+        with self._store.reading() as file:
+            return people.page(file, offset, limit, containing)
+
+    def person(self, identity: str) -> Person:
+        with self._store.reading() as file:
+            return people.describe(file, people.find(file, identity))
+
+    def show(self, identity: str) -> Sequence[Track]:
+        """Where and when somebody was seen, in time order."""
+        with self._store.reading() as file:
+            own = people.tracks_of(file, [people.find(file, identity)])
+            return people.describe_tracks(file, own)
+
+    def tracks(self, ids: Iterable[int] = (), *, images: Iterable[int] = ()) -> Sequence[Track]:
+        """Those that exist of these tracks, and of these images' tracks, in time order."""
+        with self._store.reading() as file:
+            holders = file.column(f"SELECT track FROM images WHERE id {AMONG}", listed(images))
+            return people.describe_tracks(file, [*ids, *holders])
+
+    def pictures(self, images: Iterable[int]) -> dict[int, bytes | None]:
+        """A small JPEG for each image's id, or None if the gallery has none."""
+        found: dict[int, bytes | None] = dict.fromkeys(images)
+        with self._store.reading() as file:
+            query = f"SELECT id, jpeg FROM thumbnails WHERE id {AMONG}"
+            return found | dict(file.run(query, listed(found)))
+
+    def rename(self, old: str, new: str, *, revision: int | None = None) -> Correction:
+        with self._editing(revision) as edit:
+            return corrections.rename(edit, old, new)
+
+    def merge(
+        self, *identities: str, overrule: bool = False, revision: int | None = None
+    ) -> Correction:
+        """These are one person. The first name that somebody gave lasts, or else the first.
+
+        If some were said to differ, this raises `ContradictionError`, unless it is to `overrule`.
         """
-        model = self.model
-        with closing(GalleryFile(self.path)) as file:
-            with file.transaction(write=True):
-                removed = file.delete(identity)
-                if not (removed or file.fact("unerased")):
-                    advice = suggest(identity, file.people())
-                    raise InputError(f"{self.path} has nobody named '{identity}'. {advice}")
-                had_index = bool(file.fact("index"))
-                for name, value in (("unerased", True), ("index", None), ("strangers", None)):
-                    file.note(name, value)
-                self._note_change(file, file.embeddings(model.width)[1], file.identities())
-            try:
-                for index in index_file.files(self.path):
-                    index.unlink()
-                file.rewrite()
-                with file.transaction(write=True):
-                    file.note("unerased", False)
-            except OSError as error:
-                raise OSError(
-                    f"'{identity}' can no longer be found, but their data could not be erased from "
-                    f"the disk ({error}) Run the same command again."
-                ) from None
-        if had_index:
-            log.warning(
-                "The index held their embeddings, so it is gone. `reid gallery index` rebuilds it."
-            )
-        return removed
+        with self._editing(revision, overrule) as edit:
+            return corrections.merge(edit, identities)
+
+    def split(self, identity: str, *tracks: int | str, revision: int | None = None) -> Correction:
+        """These tracks are one other person. Each is an id, or "TRACK", "CAMERA/TRACK" or "@ID"."""
+        with self._editing(revision) as edit:
+            return corrections.split(edit, identity, tracks)
+
+    def move(
+        self, tracks: Sequence[int], to: str, *, overrule: bool = False, revision: int | None = None
+    ) -> Correction:
+        """These tracks are that person, and not whom they were taken for."""
+        with self._editing(revision, overrule) as edit:
+            return corrections.move(edit, tracks, to)
+
+    def answer(
+        self,
+        first: int,
+        second: int,
+        same: bool | None,
+        *,
+        overrule: bool = False,
+        revision: int | None = None,
+    ) -> Correction:
+        """Say whether two tracks are one person. None is "can't tell". It is not asked again."""
+        with self._editing(revision, overrule) as edit:
+            return corrections.answer(edit, first, second, same)
+
+    def undo(self, *, revision: int | None = None) -> Correction:
+        """Take back the last correction or link, and return it."""
+        with self._store.writing() as file:
+            return edits.undo(file, revision)
+
+    def remove(
+        self,
+        identity: str | Iterable[str] | None = None,
+        *,
+        tracks: Iterable[int] = (),
+        older_than: timedelta | str | None = None,
+        revision: int | None = None,
+    ) -> int:
+        """Erase people or tracks from the file's bytes, and return how many images went.
+
+        With `older_than`, such as "30d", only older images go: theirs, or everybody's if none are
+        named. The index and the undo log go too. If the bytes cannot be cleared, this raises
+        OSError, and calling it again finishes the job.
+        """
+        names, chosen = [identity] if isinstance(identity, str) else [*(identity or ())], [*tracks]
+        if not (names or chosen or (older_than is not None and identity is None)):
+            raise InputError("Say what to erase: a person, or what is --older-than an age.")
+        return erasure.erase(self._store, names, chosen, older_than, revision)
+
+    def refit(
+        self,
+        *,
+        recipe: str | PathLike[str] | Recipe | None = None,
+        calibrate: bool = True,
+        seed: int = 0,
+        jobs: int | None = None,
+        progress: bool = False,
+    ) -> Model:
+        """Fit the model's recipe, or another, on the gallery's people, and embed them again."""
+        from reid_core.gallery import refitting  # A search need not load what fitting takes.
+
+        resources = Resources(jobs, progress)
+        model = refitting.refit(self._store, recipe, calibrate, seed, resources)
+        self._index_if_due(resources)
+        return model
 
     def index(self) -> Path:
         """Build a FAISS index beside the file, which makes a very large gallery quick to search."""
         require_extra("faiss", "faiss", "An index")
-        model, token = self.model, secrets.token_hex(8)
-        with self._opened() as file:
-            ids, vectors = file.embeddings(model.width)
-        if not len(ids):
-            raise InputError(f"{self.path} is empty, so there is nothing to index.")
-        path = index_file.location(self.path, token)
-        strangers = model.calibration.embeddings if model.calibration else None
-        index_file.build(path, ids, vectors, strangers)
-        with self._opened(write=True) as file:
-            if file.count() - file.count(int(ids[-1])) != len(ids):
-                path.unlink(missing_ok=True)
-                raise OSError("Somebody was removed while the index was built. Build it again.")
-            file.note("index", json.dumps([token, int(ids[-1])]))
-            file.note("revision", token)
-        for old in set(index_file.files(self.path)) - {path}:
-            old.unlink(missing_ok=True)
-        return path
+        return index_file.build(self._store)
 
     @contextmanager
-    def _opened(self, write: bool = False, create: bool = False) -> Iterator[GalleryFile]:
-        """The file, inside one transaction."""
-        with closing(GalleryFile(self.path, create)) as file, file.transaction(write):
-            if self._model and not file.is_new() and file.fact("model") != self._model.id:
-                raise InputError(
-                    f"{self.path} was made with another model, and embeddings from two models "
-                    "cannot be compared. Leave out --model to use its own, or start a new gallery."
-                )
-            yield file
+    def _editing(self, seen: int | None, overrule: bool = False) -> Iterator[edits.Edit]:
+        with self._store.writing() as file:
+            yield edits.Edit(file, seen, overrule)
 
-    def _indexed(self, file: GalleryFile) -> tuple[Path | None, int]:
-        """The index's file, if there is one, and the last id that it holds."""
-        token, last = json.loads(file.fact("index") or "[null, 0]")
-        path = token and index_file.location(self.path, token)
-        return (path, last) if path and path.is_file() else (None, 0)
+    def _lacking(self, entries: Sequence[enrolment.Entry]) -> Sequence[bool]:
+        if not self._store.exists():
+            return [True] * len(entries)
+        with self._store.reading() as file:
+            return adding.lacking(file, entries)
 
-    def _is_enrolled(self, digests: Sequence[bytes]) -> Sequence[bool]:
-        if not self.path.exists():
-            return [False] * len(digests)
-        with self._opened() as file:
-            empty = file.is_new()
-            return [not empty and file.identity_of(digest) is not None for digest in digests]
-
-    def _insert(self, file: GalleryFile, entries: Sequence[Entry], vectors: Floats) -> int:
-        new, disputed = [], []
-        for row, entry in enumerate(entries):
-            if (enrolled := file.identity_of(entry.digest)) is None:
-                if row >= len(vectors):
-                    raise OSError("Somebody was removed during this add. Run it again.")
-                file.insert(entry, vectors[row])
-                new.append(row)
-            elif enrolled != entry.identity:
-                disputed.append(f"{entry.path} (as {enrolled})")
-        if disputed:
-            log.warning(
-                "Already enrolled under another identity, which stays: %s.", some_of(disputed)
-            )
-        if new:
-            chosen = vectors if len(new) == len(vectors) else vectors[new]
-            self._note_change(file, chosen, [entries[row].identity for row in new])
-        return len(new)
-
-    def _note_change(self, file: GalleryFile, vectors: Floats, identities: Sequence[str]) -> None:
-        """Keep each known stranger's nearest distance current, to spare every search the work."""
-        file.note("revision", secrets.token_hex(8))
-        if self.model.calibration:
-            nearest = self.model.calibration.nearest_other(vectors, identities)
-            if before := file.fact("strangers"):
-                nearest = np.minimum(nearest, np.frombuffer(before, "<f4"))
-            file.note("strangers", nearest.astype("<f4").tobytes())
+    def _index_if_due(self, resources: Resources) -> None:
+        with self._store.reading() as file:
+            is_due = index_file.is_due(file)
+        if is_due:
+            with resources.claimed(), task("Indexing"):
+                self.index()
 
 
 def search(

@@ -1,5 +1,9 @@
 """A FAISS index beside a large gallery. It only proposes candidates, and can always be rebuilt."""
 
+import json
+import re
+import secrets
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,7 +14,10 @@ import numpy as np
 from reid_core.contracts import Floats
 from reid_core.data.dataset import Indices
 from reid_core.data.outputs import replacing
-from reid_core.errors import import_extra
+from reid_core.errors import InputError, import_extra
+from reid_core.gallery.gallery_file import GalleryFile
+from reid_core.gallery.store import Store
+from reid_core.gallery.vectors import count_after, of_all
 from reid_core.toolkit.distances import squared_norms
 from reid_core.toolkit.neighbours import nearest
 from reid_core.toolkit.parallel import jobs, runs
@@ -20,35 +27,101 @@ WORTHWHILE = 200_000
 RECALL, PROBE_QUERIES = 0.996, 1_000
 SPARE = 60
 """Extra candidates, which make up for the index's two bits for each value."""
+_NAME = re.compile(r"(?P<gallery>.+)\.(?P<token>[0-9a-f]{16})\.faiss(?:\.\w+\.partial)?", re.DOTALL)
 
 
 def is_available() -> bool:
     return find_spec("faiss") is not None
 
 
-def files(gallery: Path) -> list[Path]:
-    """Every index of a gallery, finished or not."""
-    own = (f"{gallery.name}.", f".{gallery.name}.")
-    return [
-        file
-        for file in gallery.parent.iterdir()
-        if file.name.startswith(own) and _is_index(file.name.lstrip("."), gallery.name.lstrip("."))
-    ]
-
-
-def _is_index(name: str, gallery: str) -> bool:
-    token, _, rest = name.removeprefix(f"{gallery}.").partition(".")
-    return len(token) == 16 and (
-        rest == "faiss" or (rest.startswith("faiss.") and rest.endswith(".partial"))
+def is_due(file: GalleryFile) -> bool:
+    total = count_after(file)
+    return (
+        total >= WORTHWHILE and 20 * count_after(file, current(file)[1]) > total and is_available()
     )
 
 
-def location(gallery: Path, token: str) -> Path:
-    """The gallery holds the token, so an index that it does not name is never used."""
-    return gallery.with_name(f"{gallery.name}.{token}.faiss")
+def current(file: GalleryFile) -> tuple[Path | None, int]:
+    """The index's file, if there is one, and the last id that it holds.
+
+    The gallery holds its token, so an index that it does not name is never used.
+    """
+    token, last = _named(file)
+    found = (path for path in _nearby(file) if path.name.endswith(f".{token}.faiss"))
+    path = next(found, None) if token else None
+    return path, last if path else 0
 
 
-def build(path: Path, ids: Indices, vectors: Floats, strangers: Floats | None) -> None:
+def build(store: Store) -> Path:
+    token, place = secrets.token_hex(8), store.path.resolve()
+    path = place.with_name(f"{place.name}.{token}.faiss")
+    with store.writing() as file:  # First, so that erasure finds it even if this is killed.
+        file.note("indexes", json.dumps(_folders(file) | {token: str(path.parent)}))
+    with store.reading() as file:
+        (ids, vectors), epoch = of_all(file), file.fact("epoch")
+        calibration = store.model_in(file).calibration
+    if not len(ids):
+        raise InputError(f"{store.path} is empty, so there is nothing to index.")
+    _write(path, ids, vectors, calibration.embeddings if calibration else None)
+    try:
+        with store.writing() as file:
+            if file.fact("epoch") != epoch or not path.exists():
+                raise OSError("The gallery changed while its index was built. Build it again.")
+            discard(file, but=path)
+            file.note("indexes", json.dumps({token: str(path.parent)}))
+            file.note("index", json.dumps([token, int(ids[-1])]))
+            file.renew("stamp")
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+    return path
+
+
+def discard(file: GalleryFile, but: Path | None = None) -> bool:
+    """Delete every index of this gallery, finished or not, whatever it was called at the time.
+
+    Return whether it had one in use.
+    """
+    in_use = _named(file)[0]
+    tokens, names = {in_use, *_folders(file)}, {file.path.name, file.path.resolve().name}
+    for path in _nearby(file):
+        name = _NAME.fullmatch(
+            path.name.removeprefix(".") if path.suffix == ".partial" else path.name
+        )
+        if name and path != but and (name["token"] in tokens or name["gallery"] in names):
+            namesake = path.with_name(name["gallery"])
+            if not _serves_a_copy(name["token"], namesake, file.path):
+                path.unlink(missing_ok=True)
+    file.note("index", None)
+    file.note("indexes", None)
+    return bool(in_use)
+
+
+def _named(file: GalleryFile) -> tuple[str | None, int]:
+    return json.loads(file.fact("index") or "[null, 0]")
+
+
+def _folders(file: GalleryFile) -> dict[str, str]:
+    """Where each index that may still exist was built, by its token."""
+    return json.loads(file.fact("indexes") or "{}")
+
+
+def _nearby(file: GalleryFile) -> list[Path]:
+    folders = {file.path.resolve().parent, file.path.parent.resolve()}
+    folders |= {Path(folder) for folder in _folders(file).values()}
+    return [path for folder in sorted(folders) for path in folder.glob("*.faiss*")]
+
+
+def _serves_a_copy(token: str, namesake: Path, gallery: Path) -> bool:
+    """A copy of a gallery names the original's index, which is not the copy's to delete."""
+    with suppress(OSError, InputError):
+        if not namesake.samefile(gallery):
+            with closing(GalleryFile(namesake, patience=1)) as other, other.transaction():
+                return bool(other.version) and _named(other)[0] == token
+    return False
+
+
+def _write(path: Path, ids: Indices, vectors: Floats, strangers: Floats | None) -> None:
     """An inverted file of short codes, which looks in as few lists as find the true ten nearest.
 
     Lists alone prune little, since embeddings fill many dimensions. The codes make scanning cheap.
@@ -70,8 +143,9 @@ def build(path: Path, ids: Indices, vectors: Floats, strangers: Floats | None) -
         if (truth[:, :, None] == found[:, None]).any(axis=2).mean() >= RECALL:
             break
         index.nprobe = min(lists, int(index.nprobe * 1.4) + 1)
-    with replacing(path) as partial:
-        faiss.write_index(index, str(partial))
+    with replacing(path) as partial, partial.open("r+b") as stream:
+        # FAISS cannot open every path that Python can.
+        faiss.write_index(index, faiss.PyCallbackIOWriter(stream.write))
 
 
 def _in_pairs(vectors: Floats) -> Floats:
@@ -88,8 +162,9 @@ class Index:
             return None
         faiss = _faiss()
         try:
-            return cls(faiss.read_index(str(path)))
-        except RuntimeError:  # Damaged. Exact search still gives the right answer.
+            with path.open("rb") as stream:
+                return cls(faiss.read_index(faiss.PyCallbackIOReader(stream.read)))
+        except RuntimeError, OSError:  # Damaged. Exact search still gives the right answer.
             return None
 
     def candidates(self, queries: Floats, count: int) -> Indices:

@@ -2,22 +2,27 @@
 
 import json
 import logging
+import threading
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from reid_core.contracts import Floats
-from reid_core.data.dataset import Sample
+from reid_core.data.dataset import Indices, Sample
 from reid_core.engine.resources import Resources
-from reid_core.gallery.gallery_file import GalleryFile
-from reid_core.gallery.index_file import Index
+from reid_core.errors import InputError
+from reid_core.gallery import index_file, thresholds, vectors
+from reid_core.gallery.gallery_file import LABELLED, GalleryFile
+from reid_core.gallery.store import Store
+from reid_core.gallery.thresholds import Claim, Thresholds, Verdict
 from reid_core.models.model import Model
 from reid_core.results import Answer, Match
 from reid_core.sources.screening import screen
 from reid_core.toolkit.distances import squared_norms
 from reid_core.toolkit.neighbours import nearest
+from reid_core.toolkit.progress import task
 
 MAX_POOL = 128
 """A longer track is pooled from this many crops, evenly spaced."""
@@ -49,7 +54,7 @@ def embed_queries(
     for row, (origin, sample) in enumerate(zip(origins, samples, strict=True)):
         if row in screening.unreadable:
             continue
-        key = (origin, sample.camera, sample.identity, sample.track) if sample.track else row
+        key = (origin, sample.identity, sample.track_key) if sample.track else row
         camera = f" on camera {sample.camera}" if sample.camera else ""
         name = (
             f"{sources[origin][0]}, track {sample.track}{camera}" if sample.track else sample.path
@@ -60,65 +65,161 @@ def embed_queries(
         query.rows.extend([row] if usable else [])
     pools = [q.rows[:: -(-len(q.rows) // MAX_POOL)] for q in queries.values() if q.rows]
     rows, sizes = np.array([row for pool in pools for row in pool]), np.array(list(map(len, pools)))
-    vectors = model.embed_rows(samples, rows, resources, sizes if len(rows) > len(pools) else None)
-    return list(queries.values()), vectors
+    pooled = sizes if len(rows) > len(pools) else None
+    return list(queries.values()), model.embed_rows(samples, rows, resources, pooled)
 
 
 class Finder:
-    """One revision of a gallery, ready to search: its index, and the vectors that are not in it."""
+    """A gallery's index, and the vectors that are not in it. It never changes once it is made."""
 
-    def __init__(self, file: GalleryFile, model: Model, index: Path | None, indexed: int) -> None:
-        self.revision = file.fact("revision")
-        self._calibration = model.calibration
-        self._strangers = np.frombuffer(file.fact("strangers") or b"", "<f4")
-        self._index = Index.open(index) if index else None
-        self._ids, self._vectors = file.embeddings(model.width, indexed if self._index else 0)
-        self._norms = squared_norms(self._vectors)
+    def __init__(
+        self, file: GalleryFile, earlier: Finder | None = None, exact: bool = False
+    ) -> None:
+        """An `earlier` one spares it reading all but what was added since."""
+        self._source = file.fact("epoch"), file.fact("index")
+        self._index: index_file.Index | None
+        if earlier and earlier._is_part_of(file, self._source):
+            self._index, after = earlier._index, earlier._last
+            held = [(earlier._ids, earlier._vectors, earlier._norms)]
+        else:
+            path, indexed = (None, 0) if exact else index_file.current(file)
+            self._index = index_file.Index.open(path) if path else None
+            after, held = indexed if self._index else 0, []
+        ids, new = vectors.of_all(file, after)
+        if len(ids) or not held:
+            held.append((ids, new, squared_norms(new)))
+        self._ids: Indices
+        self._vectors: Floats
+        self._norms: Floats
+        self._ids, self._vectors, self._norms = (
+            np.concatenate(parts) if len(parts) > 1 else parts[0]
+            for parts in zip(*held, strict=True)
+        )
+        self._last: int = file.one("SELECT max(id) FROM images")
+        self._mark = _mark(file, self._last)
 
-    def answer(
-        self, file: GalleryFile, queries: Sequence[Query], vectors: Floats, top: int, rate: float
-    ) -> list[Answer]:
-        thresholds = {
-            pooled: self._calibration.threshold(self._strangers, rate, pooled)
-            for pooled in (False, True)
-            if self._calibration
-        }
-        found, answers = iter(self.matches(file, vectors, top)), []
-        for query in queries:
-            matches, first = next(found) if query.rows else [], query.samples[0]
-            threshold = thresholds.get(len(query.rows) > 1)
-            named = matches and threshold is not None and matches[0].distance < threshold
-            answers.append(
-                Answer(
-                    query.name,
-                    matches[0].identity if named else None,
-                    matches,
-                    threshold,
-                    valid=bool(query.rows),
-                    images=len(query.rows),
-                    box=None if first.track else first.box,
-                    track=first.track,
-                )
-            )
-        return answers
+    def everything(self, file: GalleryFile) -> Floats:
+        return vectors.of_all(file)[1] if self._index else self._vectors
 
-    def matches(self, file: GalleryFile, vectors: Floats, top: int) -> list[list[Match]]:
+    def matches(
+        self, file: GalleryFile, queries: Floats, top: int, among: Indices | None = None
+    ) -> list[list[Match]]:
         """Candidates come from quick, rounded distances, and are ranked by exact ones."""
-        candidates = [np.empty((len(vectors), 0), np.int64)]
-        if len(self._ids) and len(vectors):
-            candidates.append(self._ids[nearest(vectors, self._vectors, self._norms, top)[0]])
-        if self._index and len(vectors):
-            candidates.append(self._index.candidates(vectors, top))
+        if not len(queries):
+            return []
+        candidates, width = [np.empty((len(queries), 0), np.int64)], queries.shape[1]
+        ids, held, norms = self._ids, self._vectors, self._norms
+        if among is not None and self._index:
+            ids, held = vectors.of_images(file, among, width)
+            norms = squared_norms(held)
+        elif among is not None:
+            rows = ids.searchsorted(among)
+            ids, held, norms = ids[rows], held[rows], norms[rows]
+        elif self._index:
+            candidates.append(self._index.candidates(queries, top))
+        if len(ids):
+            candidates.append(ids[nearest(queries, held, norms, top)[0]])
         ranked = []
-        for vector, proposed in zip(vectors, np.hstack(candidates), strict=True):
-            ids, stored = file.vectors(proposed.tolist(), len(vector))
-            distances = squared_norms(stored - vector)
+        for query, proposed in zip(queries, np.hstack(candidates), strict=True):
+            ids, stored = vectors.of_images(file, proposed, width)
+            distances = squared_norms(stored - query)
             best = np.lexsort((ids, distances))[:top]
             pairs = zip(ids[best].tolist(), distances[best].tolist(), strict=True)
             ranked.append([_match(file, *pair) for pair in pairs])
         return ranked
 
+    def _is_part_of(self, file: GalleryFile, source: object) -> bool:
+        return (source, _mark(file, self._last)) == (self._source, self._mark)
+
+
+def _mark(file: GalleryFile, last: int) -> bytes | None:
+    """A backup that was restored and added to has the same epoch, but other images."""
+    return file.one("SELECT digest FROM images WHERE id = ?", last)
+
+
+class Searcher:
+    """Keeps a `Finder` and the thresholds current, for any number of threads."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._lock = store, threading.Lock()
+        self._ready: tuple[str, Finder, Thresholds] | None = None
+        self._unsaved: tuple[str, bytes] | None = None
+
+    def answer(
+        self,
+        file: GalleryFile,
+        queries: Sequence[Query],
+        embedded: Floats,
+        top: int,
+        rate: float,
+        among: Indices | None,
+    ) -> list[Answer]:
+        finder, judge = self._prepared(file)
+        valid = [number for number, query in enumerate(queries) if query.rows]
+        found = dict(zip(valid, finder.matches(file, embedded, top, among), strict=True))
+        claims = {}
+        for number, vector in zip(valid, embedded, strict=True):
+            for best in found[number][:1]:
+                crops = queries[number].samples[: len(queries[number].rows)]
+                (match,) = vectors.of_images(file, [best.id], len(vector))[1]
+                claims[number] = Claim(vector, crops, best.identity, match)
+        verdicts = dict(zip(claims, judge.judge(list(claims.values()), rate), strict=True))
+        unmatched = Verdict(None, "no image is from that camera and time")
+        return [
+            _answer(query, found[n], verdicts.get(n, unmatched))
+            if query.rows
+            else _answer(query, [], Verdict(None))
+            for n, query in enumerate(queries)
+        ]
+
+    def save(self) -> None:
+        """Spare the next process the measuring, unless the file is busy or cannot be written."""
+        unsaved, self._unsaved = self._unsaved, None
+        if unsaved:
+            with suppress(OSError, InputError), self._store.writing(patience=0.05) as file:
+                if file.fact("stamp") == unsaved[0]:
+                    file.note("thresholds", unsaved[1])
+                    file.note("rule", thresholds.RULE)
+
+    def _prepared(self, file: GalleryFile) -> tuple[Finder, Thresholds]:
+        if not file.one("SELECT 1 FROM images"):
+            raise InputError(f"{file.path} is empty. Enrol people with `reid gallery add`.")
+        stamp, model = file.fact("stamp"), self._store.model_in(file)
+        with self._lock:
+            if not self._ready or self._ready[0] != stamp:
+                finder = Finder(file, self._ready[1] if self._ready else None)
+                measured = file.fact("thresholds") if file.fact("rule") == thresholds.RULE else None
+                if measured is None:
+                    measured = _measured(file, model, finder.everything(file))
+                    self._unsaved = stamp, measured
+                self._ready = stamp, finder, Thresholds(model, measured)
+            return self._ready[1:]
+
+
+def _measured(file: GalleryFile, model: Model, everything: Floats) -> bytes:
+    rows = file.run(f"SELECT people.name, camera {LABELLED} ORDER BY images.id")
+    names, cameras = zip(*rows, strict=True)
+    with task("Setting thresholds"):
+        return thresholds.measure(model, everything, names, cameras)
+
+
+def _answer(query: Query, matches: list[Match], verdict: Verdict) -> Answer:
+    first, threshold = query.samples[0], verdict.threshold
+    named = threshold is not None and matches[0].distance < threshold
+    return Answer(
+        query.name,
+        matches[0].identity if named else None,
+        matches,
+        threshold,
+        valid=bool(query.rows),
+        images=len(query.rows),
+        box=None if first.track else first.box,
+        track=first.track,
+        reason=verdict.reason,
+    )
+
 
 def _match(file: GalleryFile, image: int, distance: float) -> Match:
-    identity, path, camera, box = file.labels(image)
+    query = f"SELECT people.name, path, camera, box {LABELLED} WHERE images.id = ?"
+    identity, path, camera, box = file.run(query, image).fetchone()
     return Match(identity, path, distance, camera, tuple(json.loads(box)) if box else None, image)

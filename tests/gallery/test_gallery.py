@@ -78,7 +78,7 @@ def test_its_own_models_embeddings_are_taken(gallery, tmp_path, reid):
 def test_a_search_runs_while_another_connection_is_adding(site, gallery):
     with closing(sqlite3.connect(gallery.path, isolation_level=None)) as writer:
         writer.execute("BEGIN IMMEDIATE")
-        writer.execute("UPDATE images SET identity = 'uncommitted'")
+        writer.execute("UPDATE people SET name = name || ' uncommitted'")
         assert gallery.search(site / "enrolled")[0].identity == "p1-0001"
 
 
@@ -93,7 +93,7 @@ def test_remove_erases_a_person_from_the_bytes(site, gallery):
     with closing(sqlite3.connect(gallery.path)) as database:
         traces = database.execute(
             "SELECT substr(vector, 1, 32), substr(jpeg, -64), digest FROM images JOIN embeddings "
-            "USING (id) JOIN thumbnails USING (id) WHERE identity = 'p1-0003'"
+            "USING (id) JOIN thumbnails USING (id) WHERE path LIKE '%p1-0003%'"
         ).fetchall()
     traces = [b"p1-0003", *(trace for row in traces for trace in row)]
     assert sum(trace in gallery.path.read_bytes() for trace in traces) > 10
@@ -163,7 +163,7 @@ def test_enrolling_the_people_who_calibrated_does_not_spoil_the_threshold(site, 
         ("gallery list notes.txt", "not a whole reid-core gallery"),
         ("gallery add notes.txt demo --model site.reid", "not a whole reid-core gallery"),
         ("gallery add other.db demo --model site.reid", "not a reid-core gallery"),
-        ("gallery list newer.db", "newer format version 2"),
+        ("gallery list newer.db", "newer format version 3"),
         ("gallery remove people.db p1-001", "Did you mean"),
         ("search people.db demo --false-match-rate 5", "0.05 for 5%"),
         ("search people.db demo --false-match-rate 0.01%", "cannot vouch"),
@@ -178,7 +178,7 @@ def test_bad_input_gets_its_cause_and_changes_no_file(
     shutil.copy(gallery.path, "newer.db")
     (tmp_path / "notes.txt").write_text("my notes")
     for name, change in (
-        ("newer.db", "PRAGMA user_version = 2"),
+        ("newer.db", "PRAGMA user_version = 3"),
         ("other.db", "CREATE TABLE t (a)"),
     ):
         with closing(sqlite3.connect(name)) as database:

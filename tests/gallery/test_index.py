@@ -52,4 +52,4 @@ def test_remove_leaves_the_person_in_no_index(gallery):
 def test_a_large_gallery_is_indexed_unasked(gallery, monkeypatch):
     monkeypatch.setattr(index_file, "WORTHWHILE", 3000)
     gallery.add(SMALL_DEMO)
-    assert len(index_file.files(gallery.path)) == 1
+    assert len(list(gallery.path.parent.glob("*.faiss"))) == 1
