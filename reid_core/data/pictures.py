@@ -3,14 +3,14 @@
 import hashlib
 import io
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from reid_core.data.dataset import Box, Sample
 from reid_core.errors import InputError
@@ -22,8 +22,19 @@ MAX_PIXELS = 80_000_000
 BACKGROUND = (128, 128, 128, 255)
 """What shows through a transparent picture."""
 # Not every format that Pillow knows: some hand the file to another program.
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP")
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF")
 _BICUBIC = Image.Resampling.BICUBIC
+_HEIC_BRANDS = (b"ftypheic", b"ftypheix", b"ftyphevc", b"ftypheim", b"ftypheis", b"ftypmif1")
+_EXIF = b"Exif\0\0"
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 class UnreadableError(InputError):
@@ -43,7 +54,7 @@ class Reader:
         self._decode = lru_cache(1)(decode)
 
     def content(self, sample: Sample) -> bytes | NDArray[np.uint8]:
-        with _blamed(sample):
+        with _blamed(sample, OSError, ValueError):
             return sample.pixels() if sample.pixels else self._read_file(sample.path)
 
     def digest(self, sample: Sample, content: bytes | NDArray[np.uint8]) -> bytes:
@@ -53,7 +64,7 @@ class Reader:
         return hashlib.sha256(repr(content.shape).encode() + content.tobytes()).digest()
 
     def crop(self, sample: Sample, content: bytes | NDArray[np.uint8]) -> Image.Image:
-        with _blamed(sample):
+        with _blamed(sample, Exception):  # A damaged file can make a decoder raise anything.
             if not isinstance(content, bytes):
                 image = Image.fromarray(content) if content.size else None
             elif sample.box:
@@ -167,10 +178,27 @@ def thumbnail(crop: Image.Image) -> bytes:
 def open_header(content: bytes) -> Image.Image:
     if not content:
         raise ValueError("the file is empty")
-    image = Image.open(io.BytesIO(content), formats=_FORMATS)
+    try:
+        image = _open(content)
+    except UnidentifiedImageError:
+        if content[4:12] in _HEIC_BRANDS:
+            raise ValueError(
+                "HEIC cannot be decoded. Convert it to JPEG, as with `magick mogrify -format jpg`"
+            ) from None
+        raise ValueError(f"damaged, or not one of {', '.join(_FORMATS)}") from None
     if image.width * image.height > MAX_PIXELS:
         raise ValueError(f"{image.width}×{image.height} is over the limit of {MAX_PIXELS:,} pixels")
     return image
+
+
+def _open(content: bytes) -> Image.Image:
+    try:
+        return Image.open(io.BytesIO(content), formats=_FORMATS)
+    except UnidentifiedImageError:
+        # Pillow disowns a whole JPEG for one bad tag, so it gets the tags once the file is open.
+        image = Image.open(io.BytesIO(content.replace(_EXIF, bytes(6), 1)), formats=["JPEG"])
+        image.info["exif"] = content[content.find(_EXIF) :]
+        return image
 
 
 def decode(content: bytes) -> Image.Image:
@@ -178,8 +206,8 @@ def decode(content: bytes) -> Image.Image:
 
 
 def as_shown(image: Image.Image) -> Image.Image:
-    """The RGB picture that a viewer would show. The one given may be changed."""
-    ImageOps.exif_transpose(image, in_place=True)
+    """The RGB picture that a viewer would show."""
+    image = _upright(image)
     if image.mode.startswith("I"):  # Pillow would clip 16-bit grey to white.
         image = Image.fromarray((np.asarray(image).clip(0, 65535) / 257).round().astype(np.uint8))
     if image.mode == "F":  # Floating-point files run from 0 to 1.
@@ -191,13 +219,20 @@ def as_shown(image: Image.Image) -> Image.Image:
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
+def _upright(image: Image.Image) -> Image.Image:
+    """Pillow's `exif_transpose` writes every tag back, and so fails on any that is mistyped."""
+    image.load()  # A TIFF turns itself here, and then has no orientation.
+    with suppress(Exception):  # No viewer could read these tags.
+        if (orientation := image.getexif().get(ExifTags.Base.Orientation)) in _TURNS:
+            return image.transpose(_TURNS[orientation])
+    return image
+
+
 @contextmanager
-def _blamed(sample: Sample) -> Iterator[None]:
+def _blamed(sample: Sample, *errors: type[Exception]) -> Iterator[None]:
     try:
         yield
-    except InputError:
+    except InputError, MemoryError:
         raise
-    except UnidentifiedImageError:
-        raise UnreadableError(f"{sample.path}: not one of {', '.join(_FORMATS)}") from None
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except errors as error:
         raise UnreadableError(f"{sample.path}: {getattr(error, 'strerror', '') or error}") from None

@@ -1,8 +1,9 @@
+import struct
 import zlib
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 import reid_core
 from helpers import write_pictures
@@ -44,6 +45,50 @@ def test_exif_rotation_is_applied(tmp_path):
     exif[0x0112] = 6
     Image.fromarray(np.rot90(COLOURS)).save(tmp_path / "a.png", exif=exif)
     np.testing.assert_array_equal(shown(tmp_path / "a.png"), COLOURS)
+
+
+@pytest.mark.parametrize("suffix", ["png", "tiff", "webp", "jpg", "avif"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_orientation_is_as_pillow_shows_it(tmp_path, suffix, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    Image.fromarray(COLOURS).resize((12, 8)).save(path := tmp_path / f"a.{suffix}", exif=exif)
+    with path.open("rb") as file:
+        np.testing.assert_array_equal(shown(path), ImageOps.exif_transpose(Image.open(file)))
+
+
+def test_a_mistyped_tag_does_not_hide_the_orientation(tmp_path):
+    orientation, resolution_as_text = (274, 3, 1, b"\6"), (282, 2, 3, b"72")
+    tags = b"".join(struct.pack("<HHI4s", *tag) for tag in (orientation, resolution_as_text))
+    exif = b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + tags + bytes(4)
+    Image.fromarray(np.rot90(COLOURS)).save(tmp_path / "a.png", exif=exif)
+    np.testing.assert_array_equal(shown(tmp_path / "a.png"), COLOURS)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.parametrize("suffix", ["jpg", "png", "webp"])
+@pytest.mark.parametrize("tag", [271, 274, 282, 296])
+def test_no_type_or_length_of_a_tag_costs_the_picture(tmp_path, suffix, tag):
+    Image.fromarray(COLOURS).save(path := tmp_path / f"a.{suffix}")
+    expected = shown(path)
+    for kind, count in np.ndindex(14, 3):
+        exif = b"Exif\0\0II*\0" + struct.pack("<IHHHIII", 8, 1, tag, kind, count, 9999, 0)
+        Image.fromarray(COLOURS).save(path, exif=exif)
+        np.testing.assert_array_equal(shown(path), expected)
+
+
+@pytest.mark.parametrize("exif", [b"Exif\0\0garbage!", b"Exif\0\0II*\0"])
+def test_unreadable_exif_is_ignored(tmp_path, exif):
+    Image.fromarray(COLOURS).save(tmp_path / "a.png", exif=exif)
+    np.testing.assert_array_equal(shown(tmp_path / "a.png"), COLOURS)
+
+
+def test_a_cut_off_avif_is_named_and_heic_gets_a_remedy(tmp_path):
+    (cut,) = write_pictures(tmp_path, ["cut.avif"])
+    cut.write_bytes(cut.read_bytes()[:-40])
+    (tmp_path / "phone.heic").write_bytes(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic")
+    with pytest.raises(InputError, match=r"(?s)cut\.avif.*phone\.heic: .*Convert it to JPEG"):
+        reid_core.extract(tmp_path, "whosv2")
 
 
 def test_a_box_is_clipped_to_the_frame(tmp_path):
