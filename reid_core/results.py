@@ -53,6 +53,13 @@ class Result:
             notes=list(dict.fromkeys(note for trial in trials for note in trial.notes)),
         )
 
+    def stages(self, name: str = "") -> dict[str, Result]:
+        """The scores after each stage, under titles for the rows of a table."""
+        if not self.before_rerank:
+            return {name or "score": self}
+        prefix = f"{name}, " if name else ""
+        return {f"{prefix}plain": self.before_rerank, f"{prefix}re-ranked": self}
+
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""
         before = self.before_rerank

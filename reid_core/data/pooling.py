@@ -1,44 +1,46 @@
 """Multi-query: all of a person's pictures from one camera ask as one."""
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from reid_core.data.dataset import Dataset, Indices, Sample, Trial
+from reid_core.data.cameras import viewpoints_of_both
+from reid_core.data.dataset import Indices, Trial
 from reid_core.errors import InputError
 
 
 def pool_queries(
-    dataset: Dataset, trials: Sequence[Trial]
-) -> tuple[list[Sample], list[Trial], list[list[Indices]]]:
-    """All the samples, trials with one query for each person and camera, and the queries' pools."""
-    samples = [*dataset.samples, *(dataset.query_views() if dataset.query_views else ())]
-    views = _by_person_and_camera(samples, np.arange(len(dataset.samples), len(samples)))
-    merged, pools = [], []
-    for trial in trials:
-        _refuse_leaks(samples, trial)
-        groups = _by_person_and_camera(samples, trial.query)
-        merged.append(replace(trial, query=np.array([rows[0] for rows in groups.values()])))
-        pools.append([np.array(views.get(key, rows)) for key, rows in groups.items()])
-    return samples, merged, pools
+    trial: Trial, views: Indices, identities: Indices, cameras: Indices, images: Indices
+) -> tuple[Trial, list[Indices]]:
+    """A trial with one query for each person and camera, and the rows that each query pools.
+
+    Those are the person's `views` from that camera if there are any, and else their queries. The
+    other arguments are every row's labels, as codes. A picture counts once, even if it has copies.
+    """
+
+    def grouped(rows: Indices) -> dict[tuple[int, int], list[int]]:
+        groups: dict[tuple[int, int], dict[int, int]] = defaultdict(dict)
+        for row in rows.tolist():
+            groups[identities[row], cameras[row]].setdefault(images[row], row)
+        return {key: list(pictures.values()) for key, pictures in groups.items()}
+
+    queries, extra = grouped(trial.query), grouped(views)
+    merged = replace(trial, query=np.array([rows[0] for rows in queries.values()]))
+    pools = [np.array(extra.get(key, rows)) for key, rows in queries.items()]
+    _refuse_leaks(merged, pools, cameras, images)
+    return merged, pools
 
 
-def _by_person_and_camera(samples: Sequence[Sample], rows: Indices) -> dict[object, list[int]]:
-    groups: dict[object, list[int]] = defaultdict(list)
-    for row in rows.tolist():
-        groups[samples[row].identity, samples[row].camera].append(row)
-    return dict(groups)
-
-
-def _refuse_leaks(samples: Sequence[Sample], trial: Trial) -> None:
-    """Only the camera rule keeps a pool's own members out of its gallery."""
-    queries, gallery = ([samples[row] for row in rows] for rows in (trial.query, trial.gallery))
-    several_cameras = len({sample.camera for sample in queries + gallery} - {None}) > 1
-    in_gallery = {(sample.path, sample.box) for sample in gallery}
-    if any((s.path, s.box) in in_gallery and not (several_cameras and s.camera) for s in queries):
-        raise InputError(
-            "Multi-query would pool a person's gallery images into their own query. "
-            "It needs two named cameras, or queries that are separate from the gallery."
-        )
+def _refuse_leaks(trial: Trial, pools: list[Indices], cameras: Indices, images: Indices) -> None:
+    """A gallery loses only the query's own picture, and what the camera rule takes."""
+    asked_from, seen_from = viewpoints_of_both(cameras[trial.query], cameras[trial.gallery])
+    shown_from = defaultdict(set)
+    for image, viewpoint in zip(images[trial.gallery].tolist(), seen_from.tolist(), strict=True):
+        shown_from[image].add(viewpoint)
+    for query, pool, viewpoint in zip(trial.query, pools, asked_from, strict=True):
+        if any(shown_from[image] - {viewpoint} for image in set(images[pool]) - {images[query]}):
+            raise InputError(
+                "Multi-query would pool a person's gallery images, or copies of them, into their "
+                "own query. It needs two named cameras, or queries that are not in the gallery."
+            )

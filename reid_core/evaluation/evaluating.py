@@ -1,23 +1,21 @@
 """`evaluate` and `compare`: fit recipes on each trial's training images, and score the rest."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-
-import numpy as np
 
 from reid_core.components.hooks import Kind
 from reid_core.engine.resources import Resources
 from reid_core.errors import InputError
 from reid_core.evaluation import diagnosis
-from reid_core.evaluation.experiment import Experiment, Outcome
+from reid_core.evaluation.experiment import Contender, Experiment, Outcome
+from reid_core.evaluation.rounds import Rules, Schedule
 from reid_core.models.model import Model, as_model
-from reid_core.models.pipeline import Fitted, Pipeline
+from reid_core.models.pipeline import Pipeline
 from reid_core.recipes.plan import Planner
 from reid_core.recipes.recipe import Recipe, choose_recipe
 from reid_core.reports import pages
-from reid_core.results import Comparison, Result, paired_difference
+from reid_core.results import Comparison, Difference, Result, paired_difference
 from reid_core.sources.opening import Data
 
 PathName = str | PathLike[str]
@@ -50,7 +48,8 @@ def evaluate(
         data: "demo", a manifest, a folder, "NAME:PATH" or a `Dataset`.
         features: Expressions, each with a metric of its own. They replace the recipe's.
         metric: An expression. It replaces the recipe's.
-        recipe: A built-in recipe's name, or a TOML file. The default is classic.
+        recipe: A built-in recipe's name, or a TOML file. The default is classic, but `features`
+            with no recipe get plain xqda: name "classic" to keep its metric.
         overrides: Such as "gog.space=lab", which applies to every stage of that name.
         model: A fitted model, or its file, to score as it is instead of fitting a recipe.
         evaluator: An expression. It replaces the data set's own.
@@ -68,29 +67,11 @@ def evaluate(
     """
     if model is not None and (features or metric or recipe):
         raise InputError("A model is already fitted, so it takes no features, metric or recipe.")
-    page = None if report is None else pages.REPORT.check(report)
-    chosen, planner = choose_recipe(recipe, features, metric, reranker), Planner(overrides)
-    loaded = None if model is None else as_model(model)
-    method: Pipeline | Fitted = loaded.fitted if loaded else Pipeline.of(chosen, planner)
-    reranking = planner.component(chosen.reranker, Kind.RERANKER) if rerank or reranker else None
-    experiment = Experiment(
-        data,
-        planner,
-        Resources(jobs, progress, cache and not loaded, cluster),
-        evaluator=evaluator,
-        multi_query=multi_query,
-        trials=trials,
-        seed=seed,
-        skip_unreadable=skip_unreadable,
-    )
-    with experiment.extractor([method], [reranking]) as extractor:
-        result, outcomes = experiment.run(method, reranking, extractor)
-        if loaded:
-            caveat = "The scores are too high if the model was fitted on any of the test people."
-            result = replace(result, notes=[*result.notes, caveat])
-        if page:
-            _write_report(page, experiment, Comparison({"score": result}), [outcomes])
-    return result
+    planner, chosen = Planner(overrides), choose_recipe(recipe, features, metric, reranker)
+    contender = _contender(chosen, planner, rerank or bool(reranker), model)
+    rules = Rules(evaluator, multi_query, trials, seed, skip_unreadable)
+    resources = Resources(jobs, progress, cache and model is None, cluster)
+    return _contest(data, {"score": contender}, planner, rules, resources, report).results["score"]
 
 
 def compare(
@@ -113,36 +94,51 @@ def compare(
     """Score recipes on the same trials, and set each against the first. See `evaluate`."""
     if isinstance(recipes, str) or len(recipes) < 2:
         raise InputError("Give at least two recipes to compare: -r classic -r mubariz2018.")
-    page = None if report is None else pages.REPORT.check(report)
     planner = Planner(overrides)
-    chosen = [choose_recipe(recipe, (), None, None) for recipe in recipes]
-    pipelines = [Pipeline.of(recipe, planner) for recipe in chosen]
-    rerankers = [planner.component(r.reranker, Kind.RERANKER) if rerank else None for r in chosen]
-    experiment = Experiment(
-        data,
-        planner,
-        Resources(jobs, progress, cache, cluster),
-        evaluator=evaluator,
-        multi_query=multi_query,
-        trials=trials,
-        seed=seed,
-        skip_unreadable=skip_unreadable,
-    )
-    with experiment.extractor(pipelines, rerankers) as extractor:
-        runs = [experiment.run(*pair, extractor) for pair in zip(pipelines, rerankers, strict=True)]
-        names, outcomes = _names(recipes), [trial_outcomes for _, trial_outcomes in runs]
-        people = [turn.query_labels.identities for turn in experiment.rounds]
-        first, *others = ([outcome.scores[-1] for outcome in each] for each in outcomes)
-        comparison = Comparison(
-            {name: result for name, (result, _) in zip(names, runs, strict=True)},
-            {
-                n: paired_difference(s, first, people)
-                for n, s in zip(names[1:], others, strict=True)
-            },
-        )
+    contenders = {
+        name: _contender(choose_recipe(recipe, (), None, None), planner, rerank)
+        for name, recipe in zip(_names(recipes), recipes, strict=True)
+    }
+    rules = Rules(evaluator, multi_query, trials, seed, skip_unreadable)
+    resources = Resources(jobs, progress, cache, cluster)
+    return _contest(data, contenders, planner, rules, resources, report)
+
+
+def _contender(
+    recipe: Recipe, planner: Planner, rerank: bool, model: PathName | Model | None = None
+) -> Contender:
+    method = Pipeline.of(recipe, planner) if model is None else as_model(model).fitted
+    return Contender(method, planner.component(recipe.reranker, Kind.RERANKER) if rerank else None)
+
+
+def _contest(
+    data: Data,
+    contenders: Mapping[str, Contender],
+    planner: Planner,
+    rules: Rules,
+    resources: Resources,
+    report: PathName | None,
+) -> Comparison:
+    """Run each contender on the same rounds, and set the others against the first."""
+    page = None if report is None else pages.REPORT.check(report)
+    experiment = Experiment(data, planner, resources, rules)
+    results, outcomes = {}, {}
+    with experiment.extractor(list(contenders.values())) as extractor:
+        for name, contender in contenders.items():
+            results[name], outcomes[name] = experiment.run(contender, extractor)
+        comparison = Comparison(results, _differences(experiment.schedule, outcomes))
         if page:
-            _write_report(page, experiment, comparison, outcomes)
+            _write_report(page, experiment.schedule, comparison, outcomes)
     return comparison
+
+
+def _differences(
+    schedule: Schedule, outcomes: Mapping[str, list[Outcome]]
+) -> dict[str, dict[str, Difference]]:
+    people = [turn.query_labels.identities for turn in schedule.rounds]
+    scores = {name: [outcome.scores[-1] for outcome in each] for name, each in outcomes.items()}
+    first, *others = scores
+    return {name: paired_difference(scores[name], scores[first], people) for name in others}
 
 
 def _names(recipes: Sequence[PathName | Recipe]) -> list[str]:
@@ -151,15 +147,15 @@ def _names(recipes: Sequence[PathName | Recipe]) -> list[str]:
 
 
 def _write_report(
-    page: Path, experiment: Experiment, comparison: Comparison, outcomes: list[list[Outcome]]
+    page: Path, schedule: Schedule, comparison: Comparison, outcomes: Mapping[str, list[Outcome]]
 ) -> None:
-    turn, samples = experiment.rounds[0], np.array(experiment.samples, object)
-    query = diagnosis.Side(samples[turn.trial.query].tolist(), turn.query_labels)
-    gallery = diagnosis.Side(samples[turn.trial.gallery].tolist(), turn.gallery_labels)
-    embedded = [each[0].embeddings for each in outcomes if each[0].embeddings]
+    turn, samples = schedule.rounds[0], schedule.samples
+    query = diagnosis.Side([samples[row] for row in turn.trial.query], turn.query_labels)
+    gallery = diagnosis.Side([samples[row] for row in turn.trial.gallery], turn.gallery_labels)
+    embedded = [each[0].embeddings for each in outcomes.values() if each[0].embeddings]
     pages.write_evaluation(
         page,
         comparison,
         [diagnosis.diagnose(query, gallery, *embeddings) for embeddings in embedded],
-        diagnosis.duplicates(experiment.samples),
+        diagnosis.duplicates(samples),
     )

@@ -1,6 +1,7 @@
 """`score`: judge anyone's embeddings by squared Euclidean distance."""
 
 from collections.abc import Mapping
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 
@@ -8,16 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from reid_core.components.hooks import Kind
-from reid_core.contracts import Floats, Labels
-from reid_core.data.dataset import Dataset, Indices, Trial
-from reid_core.data.embeddings import from_arrays, load_arrays
+from reid_core.contracts import Floats
+from reid_core.data.dataset import Dataset, Indices, Sample, Trial
+from reid_core.data.embeddings import digests_in, from_arrays, load_arrays
 from reid_core.data.trials import make_trials, rows_where
 from reid_core.engine.resources import Resources
 from reid_core.errors import InputError
+from reid_core.evaluation.copies import label_by_content, row_digests
 from reid_core.evaluation.judge import Judge
 from reid_core.recipes.plan import Planner
 from reid_core.recipes.recipe import Recipe
 from reid_core.results import Result
+from reid_core.sources.census import Census, announce
 
 
 def score(
@@ -34,6 +37,7 @@ def score(
 
     `embeddings` is an .npz file or a mapping with the arrays `features` and `identity`, and
     optionally `camera`, `split` and `path`. Without `split`, each image queries all the others.
+    A copy of a query, known by `digest` or else by its features, is no match for it.
     The other arguments are those of `evaluate`.
     """
     if seed < 0:
@@ -48,13 +52,8 @@ def score(
 
     arrays = embeddings if isinstance(embeddings, Mapping) else load_arrays(Path(embeddings))
     features, samples = from_arrays(arrays)
-    unplaced = sum(sample.split is None for sample in samples)
-    if unplaced < len(samples):
-        notes = [f"Rows with no split are left out: {unplaced:,}."] if unplaced else []
-        dataset = Dataset(samples, notes=notes)
-    else:
-        rows = rows_where(samples, lambda sample: sample.identity)
-        dataset = Dataset(samples, "each image queries the others", [Trial(rows[:0], rows, rows)])
+    dataset = _as_dataset(samples)
+    announce(dataset)
     (trial,), protocol, notes = make_trials(dataset, None, seed)
 
     # Scaling by a power of two changes no ranking, and keeps squares inside float32's range.
@@ -64,9 +63,25 @@ def score(
         chosen = features[rows].astype(np.promote_types(features.dtype, np.float32), copy=False)
         return np.ldexp(chosen, -exponent, out=chosen).astype(np.float32, copy=False)
 
-    labels = Labels.of(samples)
+    digests = digests_in(arrays)
+    labels, copies = label_by_content(
+        samples, digests if all(digests) else row_digests(features, samples)
+    )
     with Resources(jobs, progress).claimed():
         outcome = judge.score(
             0, take(trial.query), take(trial.gallery), labels[trial.query], labels[trial.gallery]
         )
-    return judge.result([outcome], notes, protocol=protocol)
+    data = asdict(Census.of(dataset))
+    return judge.result([outcome], notes + copies, data=data, protocol=protocol)
+
+
+def _as_dataset(samples: list[Sample]) -> Dataset:
+    dataset = Dataset(samples, labels_from="the file's arrays")
+    if not len(rows := rows_where(samples, lambda sample: sample.identity)):
+        raise InputError("The array identity is missing or empty. Scoring needs it.")
+    unplaced = sum(sample.split is None for sample in samples)
+    if unplaced == len(samples):
+        protocol = "each image queries the others"
+        return replace(dataset, protocol=protocol, trials=[Trial(rows[:0], rows, rows)])
+    notes = [f"Rows with no split are left out: {unplaced:,}."] if unplaced else []
+    return replace(dataset, notes=notes)

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 from reid_core.data.dataset import Sample
 from reid_core.data.outputs import Output
 from reid_core.data.pictures import Picture, UnreadableError, thumbnail
-from reid_core.results import Answer, Comparison, heading
+from reid_core.results import Answer, Comparison, Result, heading
 
 SUFFIXES = (".html", ".htm")
 MAX_QUERIES, MAX_DUPLICATES = 500, 20
@@ -33,11 +33,9 @@ def write_evaluation(
     diagnoses: Sequence[object],
     duplicates: list[list[Sample]],
 ) -> None:
-    curves = {}
+    curves: dict[str, Result] = {}
     for name, result in comparison.results.items():
-        if result.before_rerank:
-            curves[f"{name}, plain"] = result.before_rerank
-        curves[f"{name}, re-ranked" if result.before_rerank else name] = result
+        curves |= result.stages(name)
     _write(
         path,
         "evaluation.html",
