@@ -2,19 +2,35 @@
 
 import atexit
 import gc
+import io
 import logging
 import sys
+import traceback
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from reid_core.cli import cache, evaluation, gallery, models, options, plugins, printing
 from reid_core.errors import InputError, PluginError
 
 BAD_INPUT, FAILURE = 2, 1
 
+
+class _EscapesUsageErrors(TyperGroup):
+    """They quote arguments, and a shell's glob can put any file's name among those."""
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except typer.TyperException as error:
+            error.message = printing.escaped(error.message)
+            raise
+
+
 app = options.group(
+    cls=_EscapesUsageErrors,
     help="Person re-identification from plugins that mix by name.",
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -44,9 +60,8 @@ def _options(
 
 class _StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        # Looked up each time, because a progress display swaps it to print above its bars.
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        sys.stderr.write(f"{prefix}{record.getMessage()}\n")
+        printing.say(f"{prefix}{record.getMessage().rstrip()}", err=True)
 
 
 _handler = _StandardError()
@@ -56,11 +71,23 @@ def main(arguments: list[str] | None = None) -> None:
     # Scanning the objects that imports leave behind would cost a short command a tenth more.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    log = logging.getLogger("reid_core")
-    log.addHandler(_handler)
-    log.setLevel(logging.INFO)
+    _route_output()
     try:
         app(arguments, prog_name="reid")
     except (InputError, PluginError, OSError, MemoryError) as error:
-        sys.stderr.write(f"error: {error or type(error).__name__}\n")
+        printing.say(f"error: {str(error) or type(error).__name__}", err=True)
         sys.exit(BAD_INPUT if isinstance(error, InputError) else FAILURE)
+    except Exception:
+        printing.say(traceback.format_exc().rstrip(), err=True)
+        sys.exit(FAILURE)
+
+
+def _route_output() -> None:
+    """Send our log, plugins' logs and Python's warnings through `printing.say`."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A Windows code page lacks most characters.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    logging.lastResort = _handler
+    for name in ("reid_core", "py.warnings"):
+        logging.getLogger(name).addHandler(_handler)
+    logging.getLogger("reid_core").setLevel(logging.INFO)
+    logging.captureWarnings(True)

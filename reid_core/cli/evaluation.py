@@ -37,27 +37,7 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Fit a method on a data set's training identities, and score the rest."""
-    result = reid_core.evaluate(
-        data,
-        features or (),
-        metric,
-        recipe=recipe,
-        overrides=overrides or (),
-        model=model,
-        evaluator=evaluator,
-        multi_query=multi_query,
-        rerank=rerank,
-        reranker=reranker,
-        trials=trials,
-        seed=seed,
-        report=report,
-        skip_unreadable=skip_unreadable,
-        jobs=jobs,
-        cache=not no_cache,
-        cluster=cluster,
-        progress=True,
-    )
-    _print_result(result, json)
+    _print_result(reid_core.evaluate(**options.keywords(locals())), json)
 
 
 @app.command()
@@ -81,28 +61,14 @@ def compare(
     json: options.Json = False,
 ) -> None:
     """Score several recipes on the same splits, with confidence intervals."""
-    comparison = reid_core.compare(
-        data,
-        recipes,
-        overrides=overrides or (),
-        evaluator=evaluator,
-        multi_query=multi_query,
-        rerank=rerank,
-        trials=trials,
-        seed=seed,
-        report=report,
-        skip_unreadable=skip_unreadable,
-        jobs=jobs,
-        cache=not no_cache,
-        cluster=cluster,
-        progress=True,
-    )
-    _print_comparison(comparison, json)
+    _print_comparison(reid_core.compare(**options.keywords(locals())), json)
 
 
 @app.command()
 def score(
-    file: Annotated[Path, Argument(help="An .npz of features, identity, camera and split.")],
+    embeddings: Annotated[
+        Path, Argument(metavar="FILE", help="An .npz of features, identity, camera and split.")
+    ],
     evaluator: options.Evaluator = None,
     rerank: options.Rerank = False,
     reranker: options.Reranker = None,
@@ -112,16 +78,7 @@ def score(
     json: options.Json = False,
 ) -> None:
     """Score anyone's embeddings by Euclidean distance."""
-    result = reid_core.score(
-        file,
-        evaluator=evaluator,
-        rerank=rerank,
-        reranker=reranker,
-        seed=seed,
-        jobs=jobs,
-        progress=True,
-    )
-    _print_result(result, json)
+    _print_result(reid_core.score(**options.keywords(locals())), json)
 
 
 def _print_result(outcome: Result, json: bool) -> None:
@@ -135,10 +92,7 @@ def _print_result(outcome: Result, json: bool) -> None:
         method = printing.recipe(setup["recipe"], setup["choices"])
     printing.fields(_about(outcome, method))
     rows = [["%", *map(heading, outcome.scores)]]
-    labelled = {"score": outcome}
-    if outcome.before_rerank:
-        labelled = {"plain": outcome.before_rerank, "re-ranked": outcome}
-    for label, scored in labelled.items():
+    for label, scored in outcome.stages().items():
         rows.append([label, *(f"{value:.2f}" for value in scored.scores.values())])
         if scored.trials > 1:
             rows.append(["  std", *(f"{value:.2f}" for value in scored.std.values())])
@@ -157,10 +111,11 @@ def _print_comparison(outcome: Comparison, json: bool) -> None:
     titles = (title for name in figures for title in (heading(name), "difference (95%)"))
     rows = [["recipe", *titles, "width", "seconds"]]
     for name, scored in outcome.results.items():
-        if before := scored.before_rerank:
-            plain = (cell for figure in figures for cell in (f"{before.scores[figure]:.2f}", ""))
-            rows.append([f"{name}, plain", *plain, "", ""])
-        row = [f"{name}, re-ranked" if before else name]
+        *earlier, (title, _) = scored.stages(name).items()
+        for label, before in earlier:
+            cells = (cell for figure in figures for cell in (f"{before.scores[figure]:.2f}", ""))
+            rows.append([label, *cells, "", ""])
+        row = [title]
         for figure in figures:
             gap = outcome.differences.get(name, {}).get(figure)
             interval = f"{gap.mean:+.2f} [{gap.low:+.2f}, {gap.high:+.2f}]" if gap else ""

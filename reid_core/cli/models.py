@@ -28,17 +28,7 @@ def extract(
     no_cache: options.NoCache = False,
 ) -> None:
     """Save raw features that need no fitting."""
-    count, width = reid_core.extract(
-        images,
-        features,
-        output=output,
-        overrides=overrides or (),
-        skip_unreadable=skip_unreadable,
-        jobs=jobs,
-        cache=not no_cache,
-        cluster=cluster,
-        progress=True,
-    )["features"].shape
+    count, width = reid_core.extract(**options.keywords(locals()))["features"].shape
     printing.say(f"Wrote {count:,} × {width:,} features to {output}")
 
 
@@ -60,22 +50,7 @@ def fit(
     no_cache: options.NoCache = False,
 ) -> None:
     """Learn a model from your crops, and save it."""
-    model = reid_core.fit(
-        data,
-        features or (),
-        metric,
-        recipe=recipe,
-        overrides=overrides or (),
-        output=output,
-        calibrate=calibrate,
-        seed=seed,
-        skip_unreadable=skip_unreadable,
-        jobs=jobs,
-        cache=not no_cache,
-        cluster=cluster,
-        progress=True,
-    )
-    _print_model(model, output)
+    _print_model(reid_core.fit(**options.keywords(locals())), output)
 
 
 @app.command()
@@ -89,15 +64,7 @@ def embed(
     _no_cache: options.NeverCached = False,
 ) -> None:
     """Save a model's embeddings of some images."""
-    count, width = reid_core.embed(
-        model,
-        images,
-        output=output,
-        skip_unreadable=skip_unreadable,
-        jobs=jobs,
-        cluster=cluster,
-        progress=True,
-    )["features"].shape
+    count, width = reid_core.embed(**options.keywords(locals()))["features"].shape
     printing.say(f"Wrote {count:,} × {width:,} embeddings to {output}")
 
 

@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,6 +12,13 @@ def group(**settings: Any) -> typer.Typer:
     return typer.Typer(no_args_is_help=True, rich_markup_mode=None, **settings)
 
 
+def keywords(given: Mapping[str, Any]) -> dict[str, Any]:
+    """A command's arguments, as keywords for the function whose parameters they are named after."""
+    own = ("json", "no_cache", "_no_cache")
+    passed = {name: value for name, value in given.items() if name not in own and value is not None}
+    return passed | {"progress": True} | ({"cache": False} if given.get("no_cache") else {})
+
+
 Data = Annotated[str, Argument(help="demo, a folder, a CSV manifest, or NAME:PATH.")]
 Images = Annotated[list[str], Argument(help="Pictures, folders, or any data that eval takes.")]
 GalleryPath = Annotated[Path, Argument(metavar="GALLERY", help="The gallery's file.")]
@@ -20,11 +28,18 @@ Features = Annotated[
         "--features",
         "-f",
         metavar="EXPR",
-        help="Features, such as 'gog(space=all)+2*whosv2'. Repeat it to learn a metric for each.",
+        help="Features, such as 'gog(space=all)+2*whosv2'. Repeat it to learn a metric for each. "
+        "Alone, -f uses plain xqda; `-r classic -f EXPR` keeps classic's metric.",
     ),
 ]
 Metric = Annotated[
-    str | None, Option("--metric", "-m", metavar="EXPR", help="Such as cosine.  [default: xqda]")
+    str | None,
+    Option(
+        "--metric",
+        "-m",
+        metavar="EXPR",
+        help="Such as cosine.  [default: the recipe's, or plain xqda with -f and no -r]",
+    ),
 ]
 Recipe = Annotated[
     str | None,
@@ -32,7 +47,8 @@ Recipe = Annotated[
         "--recipe",
         "-r",
         metavar="RECIPE",
-        help="classic, best, fisher, mubariz2018, ksibi2018 or a TOML file.  [default: classic]",
+        help="classic, best, fisher, mubariz2018, ksibi2018 or a TOML file. "
+        "-f and -m replace only their part of it.  [default: classic, or none with -f]",
     ),
 ]
 Overrides = Annotated[

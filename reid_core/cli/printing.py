@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -15,7 +16,10 @@ _UNSAFE = re.compile(
 
 def say(text: str = "", *, err: bool = False, bold: bool = False) -> None:
     """The one way to the terminal."""
-    typer.echo(typer.style(escaped(text), bold=True) if bold else escaped(text), err=err)
+    if err:  # Looked up each time, because a progress display swaps it to print above its bars.
+        sys.stderr.write(f"{escaped(text)}\n")
+    else:
+        typer.secho(escaped(text), bold=bold or None)
 
 
 def escaped(text: str) -> str:
