@@ -6,6 +6,8 @@ import io
 import logging
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -21,12 +23,22 @@ BAD_INPUT, FAILURE = 2, 1
 class _EscapesUsageErrors(TyperGroup):
     """They quote arguments, and a shell's glob can put any file's name among those."""
 
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        with _escaping():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: Any) -> Any:
-        try:
+        with _escaping():
             return super().invoke(ctx)
-        except typer.TyperException as error:
-            error.message = printing.escaped(error.message)
-            raise
+
+
+@contextmanager
+def _escaping() -> Iterator[None]:
+    try:
+        yield
+    except typer.TyperException as error:
+        error.message = printing.escaped(error.message)
+        raise
 
 
 app = options.group(
