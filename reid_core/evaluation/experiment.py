@@ -17,7 +17,6 @@ from reid_core.engine.extractor import Extractor
 from reid_core.engine.resources import Resources
 from reid_core.evaluation.judge import Judge
 from reid_core.evaluation.rounds import Round, Rules, draw_up
-from reid_core.models.budget import check_budget
 from reid_core.models.pipeline import Fitted, Pipeline, hold_shared
 from reid_core.recipes.plan import Planner, Spec
 from reid_core.results import Result
@@ -86,9 +85,8 @@ class Experiment:
         tests = [r.tested for r in self.schedule.rounds]
         with self.resources.extractor(self.schedule.samples, stages, specs) as extractor:
             for pipeline in pipelines if fits else ():
-                check_budget(
-                    pipeline, extractor, trains[0], tests[0], len(trains) * len(pipelines) > 1
-                )
+                holds_all = len(trains) * len(pipelines) > 1
+                pipeline.check_budget(extractor, trains[0], tests[0], holds_all)
             hold_shared(pipelines, extractor, trains, tests)
             yield extractor
 
