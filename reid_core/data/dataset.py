@@ -22,6 +22,10 @@ class UnknownLayoutError(InputError):
     """There may be pictures here, but nothing says who is in them."""
 
 
+class AmbiguousLayoutError(UnknownLayoutError):
+    """The layout could say who is in the pictures, but in more than one way."""
+
+
 @dataclass(frozen=True)
 class Sample:
     """One crop of one person."""

@@ -9,8 +9,11 @@ from reid_core.errors import InputError
 
 _PICTURES = "jpg jpeg jpe jfif png bmp tif tiff webp gif ppm pgm avif heic heif"
 PICTURE_SUFFIXES = tuple(f".{suffix}" for suffix in _PICTURES.split())
-MARKET_NAME = re.compile(r"(?P<identity>-1|\d+)_c0*(?P<camera>\d+)(?!\d).*", re.IGNORECASE)
-"""The field's usual file name, such as 0002_c1s1_000451_03.jpg."""
+_DATE = r"20\d\d[01]\d[0-3]\d"
+MARKET_NAME = re.compile(
+    rf"(?!{_DATE})(?P<identity>-1|\d+)_c0*(?P<camera>\d+)(?!\d).*", re.IGNORECASE
+)
+"""The field's usual file name, such as 0002_c1s1_000451_03.jpg. A date is no identity."""
 _CLUTTER = ("__MACOSX", "@eaDir")
 
 

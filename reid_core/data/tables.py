@@ -3,14 +3,13 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from pathlib import Path
 
 from reid_core.data.files import read_bytes, read_text
-from reid_core.data.outputs import replacing
 from reid_core.errors import InputError
 
 Columns = Mapping[str, Sequence[str]]
@@ -225,14 +224,6 @@ def _unguarded(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def write_table(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    """A private CSV. Text that a spreadsheet would take for a formula gets a leading apostrophe."""
-
-    def guarded(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
-
-    with replacing(path) as partial, partial.open("w", encoding="utf-8", newline="") as file:
-        try:
-            csv.writer(file, lineterminator="\n").writerows(map(guarded, row) for row in rows)
-        except UnicodeEncodeError as error:
-            raise InputError(f"Rename the file in {error.object!a}: it is not Unicode.") from None
+def guarded(cell: object) -> object:
+    """Text that a spreadsheet would take for a formula gets an apostrophe, which reading drops."""
+    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell

@@ -70,7 +70,8 @@ def make_trials(
         notes.append(f"Images with the identity {JUNK} are junk, and match nothing: {junk:,}.")
     if unlabelled := [sample.path for sample in samples if sample.identity is None]:
         if len(unlabelled) == len(samples):
-            raise InputError("Scoring needs identities, and no image in the data has one.")
+            lack = "Scoring needs identities, and no image in the data has one."
+            raise InputError(" ".join([lack, *dataset.notes]))
         notes.append(f"Images with no identity are left out: {some_of(unlabelled, 3)}.")
 
     if trials is None and any(sample.split for sample in samples):

@@ -32,7 +32,7 @@ def joined(sources: Sequence[tuple[str, Dataset]]) -> Dataset:
     return Dataset(
         samples,
         synthetic=any(dataset.synthetic for dataset in datasets),
-        notes=[note for dataset in datasets for note in dataset.notes],
+        notes=list(dict.fromkeys(note for dataset in datasets for note in dataset.notes)),
         labels_from=" and ".join(dict.fromkeys(d.labels_from for d in datasets if d.labels_from)),
     )
 

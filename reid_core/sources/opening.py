@@ -1,8 +1,11 @@
 """Work out what a DATA or IMAGES argument means, and read it."""
 
 import logging
+import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,10 +18,11 @@ from reid_core.components import registry
 from reid_core.components.hooks import Kind
 from reid_core.components.settings import REQUIRED, parameters
 from reid_core.data.arrays import Channels, InMemory, from_boxes, from_picture
-from reid_core.data.dataset import Dataset, Sample, UnknownLayoutError
+from reid_core.data.dataset import AmbiguousLayoutError, Dataset, Sample, UnknownLayoutError
 from reid_core.data.files import is_picture, pictures_under, subfolders
 from reid_core.errors import InputError, some_of
 from reid_core.recipes.plan import Planner
+from reid_core.sources.census import announce
 from reid_core.sources.joining import joined
 
 Data = str | PathLike[str] | Dataset
@@ -55,15 +59,19 @@ def open_data(data: Data, planner: Planner) -> tuple[str, Dataset]:
     return name, planner.component(name, Kind.DATASET).build().read(path)
 
 
-def open_loosely(data: Data, planner: Planner) -> Dataset:
-    """Like `open_data`, but a picture or a folder of pictures needs no labels."""
+def open_loosely(data: Data, planner: Planner, uses_labels: bool = True) -> Dataset:
+    """Like `open_data`, but a picture or a folder of pictures needs no labels.
+
+    A layout that could mean two things is refused if the caller `uses_labels`.
+    """
     path = None if isinstance(data, Dataset) else Path(data).expanduser()
     if path and is_picture(path.name) and path.is_file():
         return Dataset([Sample(str(path))])
     try:
         dataset = open_data(data, planner)[1]
     except UnknownLayoutError as error:
-        if not (path and path.is_dir()):
+        is_doubtful = uses_labels and isinstance(error, AmbiguousLayoutError)
+        if is_doubtful or not (path and path.is_dir()):
             raise
         notes = [f"No labels were read. {error}"] if subfolders(path) else []
         dataset = Dataset([Sample(file) for file in pictures_under(path)], notes=notes)
@@ -75,10 +83,42 @@ def open_loosely(data: Data, planner: Planner) -> Dataset:
 def open_together(data: Data | Iterable[Data], planner: Planner) -> Dataset:
     """Several DATA arguments as one, in order. Each recording keeps its tracks to itself."""
     sources = [data] if isinstance(data, str | PathLike | Dataset) else list(data)
-    opened = [(_name_of(source), open_loosely(source, planner)) for source in sources]
-    if not opened:
+    if not sources:
         raise InputError("There is no data to read. Give a manifest, a folder or a video.")
+    opened = open_sources(sources, planner, uses_labels=True)
     return opened[0][1] if len(opened) == 1 else joined(opened)
+
+
+def open_sources(
+    images: Pictures,
+    planner: Planner,
+    channels: Channels | None = None,
+    uses_labels: bool = False,
+) -> list[tuple[str, Dataset]]:
+    """The name and the contents of each file, folder, data set or array, in the order given."""
+    if isinstance(images, np.ndarray):  # One picture, or else a stack of pictures or of names.
+        grey_stack = images.ndim == 3 and images.shape[2] > 4
+        alone = images.ndim in (2, 3) and not grey_stack
+    else:
+        alone = isinstance(images, str | PathLike | Dataset | Image)
+    sources: list[Any] = [images] if alone else list(images)  # type: ignore[arg-type]
+    paths = {
+        n: Path(s).expanduser() for n, s in enumerate(sources) if isinstance(s, str | PathLike)
+    }
+    globbed = _read_siblings(paths.values(), planner, uses_labels)
+    opened = []
+    for number, source in enumerate(sources):
+        if isinstance(source, np.ndarray | Image):
+            name = f"image {number}"
+            opened.append((name, Dataset([from_picture(source, name, channels)])))
+        elif isinstance(source, Dataset):
+            opened.append(("data", open_loosely(source, planner)))
+        elif number in paths:
+            dataset = globbed.get(paths[number]) or open_loosely(source, planner, uses_labels)
+            opened.append((str(source), dataset))
+        else:
+            raise InputError(f"Expected a path, an array or a Pillow image, not {type(source)}.")
+    return opened
 
 
 def open_each(
@@ -86,29 +126,18 @@ def open_each(
     planner: Planner,
     channels: Channels | None = None,
     boxes: ArrayLike | None = None,
+    uses_labels: bool = False,
 ) -> list[tuple[str, Sequence[Sample]]]:
-    """The name and the samples of each file, folder, data set or array, in the order given."""
-    if isinstance(images, np.ndarray):  # One picture, or else a stack of pictures or of names.
-        grey_stack = images.ndim == 3 and images.shape[2] > 4
-        alone = images.ndim in (2, 3) and not grey_stack
-    else:
-        alone = isinstance(images, str | PathLike | Dataset | Image)
-    opened: list[tuple[str, Sequence[Sample]]] = []
-    for number, source in enumerate([images] if alone else images):  # type: ignore[arg-type]
-        if isinstance(source, np.ndarray | Image):
-            name = f"image {number}"
-            opened.append((name, [from_picture(source, name, channels)]))
-        elif isinstance(source, str | PathLike | Dataset):
-            dataset = open_loosely(source, planner)
-            for note in dataset.notes:
-                log.warning("%s", note)
-            opened.append((_name_of(source), dataset.samples))
-        else:
-            raise InputError(f"Expected a path, an array or a Pillow image, not {type(source)}.")
-    if boxes is None:
-        return opened
+    """The name and the samples of each source. What was read is logged, with any notes."""
+    opened = open_sources(images, planner, channels, uses_labels)
+    if not isinstance(images, np.ndarray | Image):  # A tracker's loop would fill the log.
+        announce(*(dataset for _, dataset in opened))
+    for note in dict.fromkeys(note for _, dataset in opened for note in dataset.notes):
+        log.warning("%s", note)
     match opened:
-        case [(name, [frame])]:
+        case _ if boxes is None:
+            return [(name, dataset.samples) for name, dataset in opened]
+        case [(name, Dataset(samples=[frame]))]:
             return [(name, from_boxes(frame, boxes))]
     raise InputError("Boxes go with a single frame.")
 
@@ -118,13 +147,50 @@ def open_images(
     planner: Planner,
     channels: Channels | None = None,
     boxes: ArrayLike | None = None,
+    uses_labels: bool = False,
 ) -> list[Sample]:
-    opened = open_each(images, planner, channels, boxes)
+    opened = open_each(images, planner, channels, boxes, uses_labels)
     return [sample for _, samples in opened for sample in samples]
 
 
-def _name_of(data: Data) -> str:
-    return "data" if isinstance(data, Dataset) else str(data)
+def _read_siblings(
+    paths: Iterable[Path], planner: Planner, uses_labels: bool
+) -> dict[Path, Dataset]:
+    """Each folder's share of what their parent means, for folders that a shell glob might give."""
+    families = defaultdict(list)
+    for path in dict.fromkeys(paths):
+        if path.name not in ("", "..") and os.path.isdir(path):  # noqa: PTH112 (never raises)
+            families[path.parent].append(path)
+    shares: dict[Path, Dataset] = {}
+    for parent, folders in families.items():
+        try:
+            whole = _read_family(parent, folders, planner) if len(folders) > 1 else None
+        except UnknownLayoutError as error:
+            if uses_labels and isinstance(error, AmbiguousLayoutError):
+                apart = " ".join(f"folders:{folder}" for folder in folders[:2])
+                raise AmbiguousLayoutError(f"{error} To read each alone, write {apart}") from None
+            continue
+        if whole:
+            members = defaultdict(list)
+            for sample in whole.samples:
+                members[parent / Path(sample.path).relative_to(parent).parts[0]].append(sample)
+            bare = Dataset([], notes=whole.notes, labels_from=whole.labels_from)
+            shares |= {folder: replace(bare, samples=each) for folder, each in members.items()}
+    return shares
+
+
+def _read_family(parent: Path, folders: list[Path], planner: Planner) -> Dataset | None:
+    """Leaves out any folder that is a data set in its own right."""
+    readers = _readers()
+    specific = [pair for pair in readers if not getattr(pair[1], "fallback", False)]
+    plain = [f for f in folders if not _readings(specific, [f, *_wrapped(f)])]
+    if len(plain) < 2:
+        return None
+    if len(found := _readings(specific, [parent])) == 1:
+        whole: Dataset = planner.component(found[0][0], Kind.DATASET).build().read(parent)
+        return whole if all(Path(s.path).is_relative_to(parent) for s in whole.samples) else None
+    able = (reader for _, reader in readers if hasattr(reader, "read_siblings"))
+    return next((reader.read_siblings(plain) for reader in able), None)
 
 
 def _existing(path: Path) -> Path:
@@ -149,14 +215,20 @@ def _recognise(path: Path) -> tuple[str, Path]:
     specific = [pair for pair in readers if not getattr(pair[1], "fallback", False)]
     general = [pair for pair in readers if pair not in specific]
     for candidates, places in ((specific, [path]), (specific, _wrapped(path)), (general, [path])):
-        found = [(e.name, p) for p in places for e, r in candidates if _recognises(e, r, p)]
+        found = _readings(candidates, places)
         if len(found) == 1:
             return found[0]
         if found:
             choices = some_of([f"{name}:{place}" for name, place in found])
-            raise UnknownLayoutError(f"{path} can be read in several ways. Write one of: {choices}")
+            raise AmbiguousLayoutError(f"{path} can be read in several ways. Write one: {choices}")
     layouts = "".join(f"\n  {entry.name:<12} {entry.summary}" for entry, _ in readers)
     raise UnknownLayoutError(f"The layout of {path} is not recognised. These are:{layouts}")
+
+
+def _readings(
+    readers: Sequence[tuple[registry.Entry, Any]], places: Sequence[Path]
+) -> list[tuple[str, Path]]:
+    return [(e.name, p) for p in places for e, reader in readers if _recognises(e, reader, p)]
 
 
 def _recognises(entry: registry.Entry, reader: Any, path: Path) -> bool:

@@ -27,13 +27,15 @@ def is_video(path: Path) -> bool:
     """Whether OpenCV finds frames in it. It would also play a picture, and even a text file."""
     if is_picture(path.name) or path.suffix.lower() in TABLE_SUFFIXES or not path.is_file():
         return False
-    with _opened(path) as capture:
-        return bool(capture.grab() and capture.grab())
+    import cv2  # Slow to import, and most data has no video.
+
+    with _opened(path) as capture:  # Motion JPEG starts as a picture does.
+        return bool(capture.grab() and (capture.grab() or not cv2.haveImageReader(str(path))))
 
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
-    import cv2  # Slow to import, and most data has no video.
+    import cv2
 
     capture = cv2.VideoCapture(str(path.resolve()))
     capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # As players show it. The default has varied.

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from helpers import write_pictures
+from reid_core import InputError
 from reid_core.data.dataset import Sample
 from reid_core.data.manifests import write_manifest
 from reid_manifest.reader import Manifest
@@ -69,3 +70,16 @@ def test_paths_hold_when_the_manifest_is_behind_a_link(tmp_path):
     (tmp_path / "near").symlink_to(tmp_path / "far/away")
     write_manifest(tmp_path / "near/m.csv", [Sample(str(picture))])
     assert picture.samefile(Manifest().read(tmp_path / "near/m.csv").samples[0].path)
+
+
+@pytest.mark.parametrize("line_end", [b"\n", b"\r\n"])
+def test_our_manifest_is_replaced_until_somebody_saves_it_again(tmp_path, line_end):
+    manifest = tmp_path / "m.csv"
+    for name in ("ann", "bob"):
+        write_manifest(manifest, [Sample(str(tmp_path / "a.png"), name)])
+    theirs = line_end.join([*manifest.read_bytes().splitlines(), b""])
+    assert b"bob" in theirs
+    manifest.write_bytes(theirs)
+    with pytest.raises(InputError, match="not a manifest that reid wrote"):
+        write_manifest(manifest, [Sample("a.png", "cy")])
+    assert manifest.read_bytes() == theirs

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from helpers import write_pictures
@@ -17,6 +19,16 @@ LAYOUTS = {
     "3dpes": [f"RGB/{p}_{n}_FRAME_26_RGB.bmp" for p in PEOPLE for n in range(3)]
     + ["RGB/139_1_FRAME_1_RGB.bmp"],
     "ethz": [f"seq1/p{p:03d}/frame{n}.png" for p in PEOPLE for n in range(12)],
+    "veri776": [
+        f"image_{folder}/{p:04d}_c{c:03d}_00030600_0.jpg"
+        for folder, people, cameras in (
+            ("train", (1, 2), (1, 2)),
+            ("query", (3,), (1,)),
+            ("test", (3, 4), (2,)),
+        )
+        for p in people
+        for c in cameras
+    ],
     "market1501": [
         *(f"bounding_box_train/{p:04d}_c{c}s1_000451_03.jpg" for p in (1, 2) for c in (1, 2)),
         *(f"query/{p:05d}_c1s1_000451_00.jpg.jpg" for p in (3, 4)),
@@ -36,6 +48,7 @@ LAYOUTS = {
         ("3dpes", (12, 15, 15), 10, "cmc(gallery=single)"),
         ("ethz", (50, 40, 40), 10, "cmc(gallery=single)"),
         ("market1501", (4, 2, 3), 1, "cmc"),
+        ("veri776", (4, 1, 2), 1, "cmc"),
     ],
 )
 @pytest.mark.parametrize("form", ["{root}/set", "{root}", "{name}:{root}/set", "{name}:{root}"])
@@ -48,6 +61,7 @@ def test_each_layout_is_found_and_split_by_its_protocol(
     assert (found, len(splits), dataset.evaluator) == (name, trials, evaluator)
     assert len(dataset.samples) == len(LAYOUTS[name])
     assert {(len(t.train), len(t.query), len(t.gallery)) for t in splits} == {sizes}
+    assert dataset.labels_from
     assert not any("share" in note for note in notes)
 
 
@@ -75,4 +89,24 @@ def test_two_benchmarks_in_one_folder_are_not_guessed_between(tmp_path):
     for name in ("viper", "ilids"):
         write_pictures(tmp_path / name, LAYOUTS[name])
     with pytest.raises(InputError, match=r"ilids:.*viper:"):
+        open_data(tmp_path, Planner())
+
+
+@pytest.mark.parametrize("folder", ["{}", "mask_{}_v2"])
+def test_msmt17_keeps_its_two_sets_of_people_apart(tmp_path, folder):
+    for camera, part in enumerate(("train", "val", "query", "gallery"), 9):
+        name = f"0000/0000_001_{camera:02d}_0303morning_0015_0.jpg"
+        write_pictures(tmp_path / folder.format("train" if camera < 11 else "test"), [name])
+        (tmp_path / f"list_{part}.txt").write_text(f"{name} 0\r\n\n")
+    name, dataset = open_data(tmp_path, Planner())
+    assert name == "msmt17"
+    assert all(Path(sample.path).is_file() for sample in dataset.samples)
+    assert [(s.identity, s.camera, s.split) for s in dataset.samples] == [
+        ("train-0", "9", "train"),
+        ("train-0", "10", "train"),
+        ("test-0", "11", "query"),
+        ("test-0", "12", "gallery"),
+    ]
+    (tmp_path / "list_query.txt").write_text("\n0000/a.jpg")
+    with pytest.raises(InputError, match=r"list_query\.txt, line 2"):
         open_data(tmp_path, Planner())

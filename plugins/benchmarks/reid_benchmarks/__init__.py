@@ -60,4 +60,16 @@ def reid_datasets() -> list[Component]:
             "reid_benchmarks.market:Market",
             paper="Zheng, Shen, Tian, Wang, Wang and Tian, ICCV 2015",
         ),
+        Component(
+            "msmt17",
+            "MSMT17: list_train.txt and the other lists, with train/ or mask_train_v2/",
+            "reid_benchmarks.msmt17:Msmt17",
+            paper="Wei, Zhang, Gao and Tian, CVPR 2018",
+        ),
+        Component(
+            "veri776",
+            "VeRi-776: image_train/, image_query/ and image_test/",
+            "reid_benchmarks.market:Veri",
+            paper="Liu, Liu, Mei and Ma, ECCV 2016",
+        ),
     ]

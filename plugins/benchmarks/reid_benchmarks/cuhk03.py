@@ -69,12 +69,16 @@ class Cuhk03:
                 f"This is {len(people):,} of CUHK03's {PEOPLE:,} people: scores are indicative."
             )
 
+        source = "file names" if extracted else ARCHIVE
         if self.protocol == "new":
             config = (
                 path if path.is_dir() else path.parent
             ) / f"cuhk03_new_protocol_config_{self._kind}.mat"
             return Dataset(
-                _with_new_split(samples, config), f"{self.boxes} boxes; 767/700 split", notes=notes
+                _with_new_split(samples, config),
+                f"{self.boxes} boxes; 767/700 split",
+                notes=notes,
+                labels_from=source,
             )
 
         def trial(tested: set[str]) -> Trial:
@@ -95,6 +99,7 @@ class Cuhk03:
             "cmc(gallery=single)",
             notes=notes,
             trial_count=TRIALS,
+            labels_from=source,
         )
 
 

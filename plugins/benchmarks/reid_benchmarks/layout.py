@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -45,7 +46,7 @@ class NamedFiles:
             samples += [self.sample(file, folder, name) for file, name in names if name]
             strays += [file for file, name in names if not name]
         notes = [f"Pictures that are not named like the rest are left out: {some_of(strays, 3)}."]
-        return self.dataset(samples, notes if strays else [])
+        return replace(self.dataset(samples, notes if strays else []), labels_from="file names")
 
     def _names(self, files: list[str]) -> Iterator[tuple[str, re.Match[str] | None]]:
         return ((file, self.pattern.fullmatch(file.rpartition(os.sep)[2])) for file in files)

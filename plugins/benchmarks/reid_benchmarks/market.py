@@ -5,14 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from reid_benchmarks.layout import NamedFiles
-from reid_core.data.dataset import Dataset, Sample, Split
+from reid_core.data.dataset import SPLITS, Dataset, Sample
 from reid_core.data.files import MARKET_NAME, pictures_in, subfolder
-
-_SPLITS: dict[str, Split] = {
-    "bounding_box_train": "train",
-    "query": "query",
-    "bounding_box_test": "gallery",
-}
 
 
 class Market(NamedFiles):
@@ -22,11 +16,11 @@ class Market(NamedFiles):
     DukeMTMC-reID, read the same way.
     """
 
-    folders = tuple(_SPLITS)
+    folders = ("bounding_box_train", "query", "bounding_box_test")
     pattern = MARKET_NAME
 
     def sample(self, path: str, folder: str, name: re.Match[str]) -> Sample:
-        return Sample(path, name["identity"], name["camera"], _SPLITS[folder])
+        return Sample(path, name["identity"], name["camera"], SPLITS[self.folders.index(folder)])
 
     def read(self, path: Path) -> Dataset:
         def views() -> list[Sample]:
@@ -38,3 +32,9 @@ class Market(NamedFiles):
 
     def dataset(self, samples: list[Sample], notes: list[str]) -> Dataset:
         return Dataset(samples, "the published split", notes=notes)
+
+
+class Veri(Market):
+    """One fixed split of vehicles, scored image to image."""
+
+    folders = ("image_train", "image_query", "image_test")

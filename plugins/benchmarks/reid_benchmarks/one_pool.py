@@ -82,7 +82,7 @@ class Ethz:
         protocol = (
             f"seq{self.sequence}; identities halved at random; up to {self.images} images each"
         )
-        return Dataset(samples, protocol, draw, SINGLE_SHOT)
+        return Dataset(samples, protocol, draw, SINGLE_SHOT, labels_from="folder names")
 
     def _people(self, root: Path) -> list[Path]:
         sequence = subfolder(root, f"seq{self.sequence}")
