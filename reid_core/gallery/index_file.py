@@ -25,7 +25,7 @@ from reid_core.toolkit.parallel import jobs, runs
 WORTHWHILE = 200_000
 """`add` builds an index for a gallery of this many images, if FAISS is installed."""
 RECALL, PROBE_QUERIES = 0.996, 1_000
-SPARE = 60
+SPARE, MAX_SPARE = 60, 3_840
 """Extra candidates, which make up for the index's two bits for each value."""
 _NAME = re.compile(r"(?P<gallery>.+)\.(?P<token>[0-9a-f]{16})\.faiss(?:\.\w+\.partial)?", re.DOTALL)
 
@@ -138,14 +138,23 @@ def _write(path: Path, ids: Indices, vectors: Floats, strangers: Floats | None) 
     probes = vectors if strangers is None else strangers
     probes = probes[rng.permutation(len(probes))[:PROBE_QUERIES]]
     truth = ids[nearest(probes, vectors, squared_norms(vectors), 10)[0]]
-    while index.nprobe < lists:
-        found = Index(index).candidates(probes, 10)
-        if (truth[:, :, None] == found[:, None]).any(axis=2).mean() >= RECALL:
+
+    def is_enough(spare: int) -> bool:
+        found = Index(index, spare).candidates(probes, 10)
+        return (truth[:, :, None] == found[:, None]).any(axis=2).mean() >= RECALL
+
+    spare = SPARE
+    while not is_enough(spare):
+        if index.nprobe < lists:
+            index.nprobe = min(lists, int(index.nprobe * 1.4) + 1)
+        elif spare < MAX_SPARE:  # Every list was scanned, so it is the codes that are too coarse.
+            spare *= 2
+        else:
             break
-        index.nprobe = min(lists, int(index.nprobe * 1.4) + 1)
     with replacing(path) as partial, partial.open("r+b") as stream:
         # FAISS cannot open every path that Python can.
         faiss.write_index(index, faiss.PyCallbackIOWriter(stream.write))
+        stream.write(spare.to_bytes(2))
 
 
 def _in_pairs(vectors: Floats) -> Floats:
@@ -155,6 +164,7 @@ def _in_pairs(vectors: Floats) -> Floats:
 @dataclass(frozen=True)
 class Index:
     _index: Any
+    _spare: int
 
     @classmethod
     def open(cls, path: Path) -> Index | None:
@@ -163,12 +173,13 @@ class Index:
         faiss = _faiss()
         try:
             with path.open("rb") as stream:
-                return cls(faiss.read_index(faiss.PyCallbackIOReader(stream.read)))
+                index = faiss.read_index(faiss.PyCallbackIOReader(stream.read))
+                return cls(index, int.from_bytes(stream.read(2)) or SPARE)
         except RuntimeError, OSError:  # Damaged. Exact search still gives the right answer.
             return None
 
     def candidates(self, queries: Floats, count: int) -> Indices:
-        return self._index.search(_in_pairs(queries), 2 * count + SPARE)[1]
+        return self._index.search(_in_pairs(queries), 2 * count + self._spare)[1]
 
 
 def _faiss() -> Any:

@@ -53,3 +53,12 @@ def test_a_large_gallery_is_indexed_unasked(gallery, monkeypatch):
     monkeypatch.setattr(index_file, "WORTHWHILE", 3000)
     gallery.add(SMALL_DEMO)
     assert len(list(gallery.path.parent.glob("*.faiss"))) == 1
+
+
+def test_an_index_is_private_and_works_under_any_path(gallery, tmp_path):
+    (tmp_path / "画像 é").mkdir()
+    moved = Gallery(gallery.path.rename(tmp_path / "画像 é/люди.db"))
+    path = moved.index()
+    assert index_file.Index.open(path)
+    assert path.stat().st_mode & 0o077 == 0
+    assert {moved.index(), moved.path} == set(path.parent.iterdir())
