@@ -10,7 +10,7 @@ from PIL import Image
 
 import reid_core
 
-FORMATS = sorted((Path(__file__).parent / "fixtures").glob("format-*"))
+FORMATS = sorted(file.parent for file in Path(__file__).parent.glob("fixtures/*/recipe.toml"))
 
 
 @pytest.fixture(params=FORMATS, ids=lambda folder: folder.name)

@@ -27,7 +27,7 @@ def insert(file: GalleryFile, entries: Sequence[Entry]) -> tuple[int, int]:
     if not entries:
         raise InputError("There is no usable image to add.")
     known = {entry.digest: found for entry in entries if (found := _find(file, entry))}
-    _check_names(file, [(e, known[e.digest][1]) for e in entries if e.digest in known])
+    renamed = _check_names(file, [(e, known[e.digest][1]) for e in entries if e.digest in known])
     runs: dict[Hashable, list[Entry]] = defaultdict(list)
     for entry in entries:
         runs[_track_key(entry)].append(entry)
@@ -44,7 +44,7 @@ def insert(file: GalleryFile, entries: Sequence[Entry]) -> tuple[int, int]:
     for entry in (entry for entry in entries if new.get(entry.digest) is entry):
         if (key := _track_key(entry)) not in track_of:
             shared = {known[other.digest][1] for other in runs[key] if other.digest in known}
-            track_of[key] = _continued(file, entry, shared) or _start_track(file, entry)
+            track_of[key] = _continued(file, entry, shared) or _start_track(file, entry, renamed)
         _insert_image(file, entry, track_of[key], now)
     for image, entry in completed:
         _keep_pictures(file, image, entry)
@@ -76,8 +76,12 @@ def _find(file: GalleryFile, entry: Entry) -> tuple[int, int] | None:
     return file.run(query, entry.digest, other).fetchone()
 
 
-def _check_names(file: GalleryFile, known: Sequence[tuple[Entry, int]]) -> None:
-    """Refuse another name for a known picture, unless a correction explains the difference."""
+def _check_names(file: GalleryFile, known: Sequence[tuple[Entry, int]]) -> dict[str, int]:
+    """Refuse another name for a known picture, unless a correction explains the difference.
+
+    Return who is meant by each name that the data still uses after a rename or a merge.
+    """
+    renamed = {}
     refused, kept = list[str](), list[str]()
     split_off = {track for pair in tracks.different(file) for track in pair} if known else set()
     for entry, track in known:
@@ -86,6 +90,8 @@ def _check_names(file: GalleryFile, known: Sequence[tuple[Entry, int]]) -> None:
         person = file.one("SELECT person FROM tracks WHERE id = ?", track)
         now, *former = tracks.names_ever(file, [person])
         if (name := people.storable(name)) != now:
+            if name in former:
+                renamed[name] = person
             is_explained = not entry.stated or name in former or track in split_off
             (kept if is_explained else refused).append(f"{entry.sample.name} ({now}, not {name})")
     if refused:
@@ -99,6 +105,7 @@ def _check_names(file: GalleryFile, known: Sequence[tuple[Entry, int]]) -> None:
             "Already enrolled under another name, which stays until `reid gallery rename`: %s.",
             some_of(kept, 3),
         )
+    return renamed
 
 
 def _track_key(entry: Entry) -> Hashable:
@@ -132,9 +139,9 @@ def _continued(file: GalleryFile, entry: Entry, shared: set[int]) -> int | None:
     return None
 
 
-def _start_track(file: GalleryFile, entry: Entry) -> int:
+def _start_track(file: GalleryFile, entry: Entry, renamed: dict[str, int]) -> int:
     if name := entry.sample.identity and people.storable(entry.sample.identity):
-        person = people.id_of(file, name) or people.create(file, name)
+        person = people.id_of(file, name) or renamed.get(name) or people.create(file, name)
         vouched: tuple[int | None, int | None] = -person, 1
     else:
         person, vouched = people.create(file), (None, None)

@@ -32,7 +32,11 @@ def id_of(file: GalleryFile, name: str) -> int | None:
 
 def find(file: GalleryFile, name: str) -> int:
     if (person := id_of(file, name)) is None:
-        advice = suggest(name, file.column("SELECT name FROM people"))
+        heirs = "SELECT name FROM people, json_each(former) WHERE former != '[]' AND value = ?"
+        if now := file.one(heirs, storable(canonical(name))):
+            advice = f"That person is now '{now}'."
+        else:
+            advice = suggest(name, file.column("SELECT name FROM people"))
         raise InputError(f"{file.path} has nobody named '{name}'. {advice}")
     return person
 

@@ -1,10 +1,12 @@
 """Kills and full disks. REID_TEST_KILLS=200 makes the long run."""
 
+import json
 import os
 import sys
 
 import pytest
 
+import kill_gallery
 from helpers import python
 
 pytestmark = [
@@ -72,6 +74,15 @@ def test_a_kill_at_any_moment_loses_nothing(site, tmp_path):
     run = python("-c", SETUP + KILLS, site / "site.reid", kills, cwd=tmp_path)
     assert run.returncode == 0, run.stderr
     assert int(run.stdout) > kills / 4
+
+
+def test_a_kill_leaves_no_change_to_a_gallery_half_done(site, tmp_path):
+    kills = int(os.environ.get("REID_TEST_KILLS", "18"))
+    run = python(kill_gallery.__file__, site / "site.reid", kills, cwd=tmp_path)
+    assert run.returncode == 0, run.stderr
+    outcomes = json.loads(run.stdout)
+    assert outcomes["killed"] >= kills
+    assert outcomes["in a write"] > 0
 
 
 def test_a_full_disk_loses_nothing(site, tmp_path):
