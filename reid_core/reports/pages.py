@@ -11,7 +11,6 @@ from reid_core.data.outputs import Output
 from reid_core.data.pictures import Picture, UnreadableError, thumbnail
 from reid_core.results import Answer, Comparison, Result, heading
 
-SUFFIXES = (".html", ".htm")
 MAX_QUERIES, MAX_DUPLICATES = 500, 20
 # Reports from before the generator was named are known by their style sheet.
 _MARKS = (
@@ -24,7 +23,7 @@ def _is_ours(file: BinaryIO) -> bool:
     return any(line.startswith(_MARKS) for line in file.read(1024).splitlines())
 
 
-REPORT = Output("a report", _is_ours, SUFFIXES)
+REPORT = Output("a report", _is_ours, (".html", ".htm"))
 
 
 def write_evaluation(

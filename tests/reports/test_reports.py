@@ -9,6 +9,8 @@ import reid_core
 from helpers import SMALL_DEMO, demo_images, labels
 from reid_core.data.dataset import Dataset, Sample
 from reid_core.evaluation.diagnosis import Side, diagnose, duplicates
+from reid_core.reports.pages import write_search
+from reid_core.results import Answer
 from reid_demo.generator import Demo
 
 
@@ -40,7 +42,7 @@ def test_a_picture_saved_again_is_a_duplicate_and_look_alikes_are_not(tmp_path):
 
 
 def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
-    samples = Demo(identities=8).generate().samples
+    samples = Demo(identities=8, cameras=2, images=2).generate().samples
     data = Dataset([replace(s, identity=f"<b>x</b>{s.identity}") for s in samples])
     reid_core.evaluate(data, "whosv2", rerank=True, trials=2, report=tmp_path / "r.html")
     page = (tmp_path / "r.html").read_text("utf-8")
@@ -48,6 +50,16 @@ def test_the_page_is_self_contained_and_names_stay_text(tmp_path):
     assert "&lt;b&gt;x&lt;/b&gt;" in page
     assert all(link.startswith("data:") for link in re.findall('(?:src|href)="(.*?)"', page))
     assert page.count("<polyline") == 2
+    assert "Images: 32. Identities: 8. Cameras: 2." in page
+
+
+def test_a_search_page_gives_each_answer_its_own_threshold_or_reason(tmp_path):
+    named = Answer("a.png", "ann", [], 0.5, True, 1, None, None)
+    unnamed = replace(named, identity=None, threshold=None, reason="the picture is blank")
+    write_search(tmp_path / "r.html", [unnamed, named], [Sample("a.png")] * 2, {}, 0.05)
+    _, first, second = (tmp_path / "r.html").read_text("utf-8").split("<h2>")
+    assert "Nobody is named where the picture is blank." in first
+    assert "Named under a distance of 0.5." in second
 
 
 @pytest.mark.parametrize("options", [["--multi-query"], ["-e", "openset"], ["-m", "cosine"]])
