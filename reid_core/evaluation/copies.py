@@ -18,28 +18,34 @@ _COARSE = 16
 """Features with no more levels than this are codes, which different pictures may share."""
 
 
-def label_by_content(
-    samples: Sequence[Sample], digests: Sequence[bytes | None]
-) -> tuple[Labels, list[str]]:
-    """Labels whose `images` are equal for copies, and notes for the reader.
+def label_by_content(samples: Sequence[Sample], digests: Sequence[bytes | None]) -> Labels:
+    """Labels whose `images` are equal for copies.
 
     A copy under another identity stays a wrong match, so that bad labels never raise a score.
     """
-    content_at: dict[Hashable, Hashable] = {}
-    codes: dict[tuple[Hashable, str | None], int] = {}
-    images, contents = [], []
-    for sample, digest in zip(samples, digests, strict=True):
-        place = sample.path, sample.box
-        contents.append(content := content_at.setdefault(place, digest or place))
-        images.append(codes.setdefault((content, sample.identity), len(codes)))
-    owners = Counter(content for content, identity in codes if identity not in (None, JUNK))
-    disputed = [s.name for s, content in zip(samples, contents, strict=True) if owners[content] > 1]
+    codes: dict[Hashable, int] = {}
+    keys = zip(_contents(samples, digests), (s.identity for s in samples), strict=True)
+    images = [codes.setdefault(key, len(codes)) for key in keys]
+    return replace(Labels.of(samples), images=np.array(images, np.int64))
+
+
+def notes_on_copies(samples: Sequence[Sample], digests: Sequence[bytes | None]) -> list[str]:
+    pairs = list(zip(samples, _contents(samples, digests), strict=True))
+    named = {(content, s.identity) for s, content in pairs if s.identity not in (None, JUNK)}
+    owners = Counter(content for content, _ in named)
     notes = []
-    if copies := len(content_at) - len(set(contents)):
+    if copies := len({(s.path, s.box) for s in samples}) - len({content for _, content in pairs}):
         notes.append(f"Images that are copies of another, and so no match for it: {copies:,}.")
-    if disputed:
+    if disputed := [sample.name for sample, content in pairs if owners[content] > 1]:
         notes.append(f"The same picture has several identities: {some_of(disputed, 4)}.")
-    return replace(Labels.of(samples), images=np.array(images, np.int64)), notes
+    return notes
+
+
+def _contents(samples: Sequence[Sample], digests: Sequence[bytes | None]) -> list[Hashable]:
+    """Equal for the same digest, and for the same box in the same file."""
+    content_at: dict[Hashable, Hashable] = {}
+    places = zip(((sample.path, sample.box) for sample in samples), digests, strict=True)
+    return [content_at.setdefault(place, digest or place) for place, digest in places]
 
 
 def row_digests(features: NDArray[Any], samples: Sequence[Sample]) -> list[bytes | None]:

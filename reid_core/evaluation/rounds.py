@@ -10,7 +10,7 @@ from reid_core.data.dataset import Dataset, Indices, Sample, Trial
 from reid_core.data.pooling import pool_queries
 from reid_core.data.trials import make_trials
 from reid_core.errors import InputError
-from reid_core.evaluation.copies import label_by_content
+from reid_core.evaluation.copies import label_by_content, notes_on_copies
 from reid_core.sources.screening import screen
 
 MAX_TRIALS = 1_000
@@ -68,7 +68,8 @@ def draw_up(dataset: Dataset, rules: Rules) -> Schedule:
     extra = dataset.query_views() if rules.multi_query and dataset.query_views else ()
     samples = [*dataset.samples, *extra]
     screening = screen(samples, rules.skip_unreadable, digests=True)
-    labels, copies = label_by_content(samples, [*map(screening.digests.get, range(len(samples)))])
+    digests = [screening.digests.get(row) for row in range(len(samples))]
+    labels = label_by_content(samples, digests)
     trials, protocol, notes = make_trials(dataset, rules.trials, rules.seed, screening.unusable)
     views = screening.usable(np.arange(len(dataset.samples), len(samples)))
     rounds = []
@@ -80,5 +81,6 @@ def draw_up(dataset: Dataset, rules: Rules) -> Schedule:
             )
         rounds.append(Round(number, trial, pools, labels[trial.query], labels[trial.gallery]))
     protocol += "; multi-query" if rules.multi_query else ""
+    copies = notes_on_copies(dataset.samples, digests[: len(dataset.samples)])
     notes = screening.notes + notes + copies
     return Schedule(samples, labels, rounds, protocol, notes, len(screening.unreadable))

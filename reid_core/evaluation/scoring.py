@@ -15,7 +15,7 @@ from reid_core.data.embeddings import digests_in, from_arrays, load_arrays
 from reid_core.data.trials import make_trials, rows_where
 from reid_core.engine.resources import Resources
 from reid_core.errors import InputError
-from reid_core.evaluation.copies import label_by_content, row_digests
+from reid_core.evaluation.copies import label_by_content, notes_on_copies, row_digests
 from reid_core.evaluation.judge import Judge
 from reid_core.recipes.plan import Planner
 from reid_core.recipes.recipe import Recipe
@@ -63,16 +63,16 @@ def score(
         chosen = features[rows].astype(np.promote_types(features.dtype, np.float32), copy=False)
         return np.ldexp(chosen, -exponent, out=chosen).astype(np.float32, copy=False)
 
-    digests = digests_in(arrays)
-    labels, copies = label_by_content(
-        samples, digests if all(digests) else row_digests(features, samples)
-    )
+    if not all(digests := digests_in(arrays)):
+        digests = row_digests(features, samples)
+    labels = label_by_content(samples, digests)
+    notes += notes_on_copies(samples, digests)
     with Resources(jobs, progress).claimed():
         outcome = judge.score(
             0, take(trial.query), take(trial.gallery), labels[trial.query], labels[trial.gallery]
         )
     data = asdict(Census.of(dataset))
-    return judge.result([outcome], notes + copies, data=data, protocol=protocol)
+    return judge.result([outcome], notes, data=data, protocol=protocol)
 
 
 def _as_dataset(samples: list[Sample]) -> Dataset:

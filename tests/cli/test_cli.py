@@ -127,7 +127,7 @@ def test_bad_input_exits_2_with_the_cause(reid, tmp_path, monkeypatch, arguments
 def test_the_shell_completes_commands(monkeypatch, reid):
     variables = {
         "_REID_COMPLETE": "complete_bash",
-        "COMP_WORDS": "reid gallery re",
+        "COMP_WORDS": "reid gallery rem",
         "COMP_CWORD": "2",
     }
     for name, value in variables.items():

@@ -45,13 +45,13 @@ def test_output_survives_a_narrow_code_page(monkeypatch):
 def test_commands_say_once_what_they_read(reid, declare, tmp_path):
     declare("descriptor", "mean", Mean)
     (recipe := tmp_path / "a.toml").write_text('features = "mean"\nmetric = "cosine"')
-    reid("extract", SMALL_DEMO, "-f", "mean", "-o", tmp_path / "f.npz")
     runs = [
+        reid("extract", SMALL_DEMO, "-f", "mean", "-o", tmp_path / "f.npz"),
         score := reid("score", tmp_path / "f.npz", "--json"),
         evaluation := reid("eval", SMALL_DEMO, "-r", recipe, "--json"),
         comparison := reid("compare", SMALL_DEMO, "-r", recipe, "-r", recipe, "--json"),
     ]
-    assert [run.err.count("Read 48 images, 12 identities, 2 cameras") for run in runs] == [1] * 3
+    assert [run.err.count("Read 48 images, 12 identities, 2 cameras") for run in runs] == [1] * 4
     for data in (score.json["data"], evaluation.json["data"], comparison.json[1]["data"]):
         assert isinstance(data.pop("labels_from"), str)
         assert data == {"images": 48, "identities": 12, "cameras": 2, "tracks": 0}

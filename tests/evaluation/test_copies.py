@@ -69,6 +69,17 @@ def test_multi_query_refuses_to_pool_a_copy_of_a_gallery_image(data):
         evaluate(data, multi_query=True)
 
 
+def test_extra_views_may_repeat_the_queries_without_a_note(data, tmp_path):
+    def listed(folder, split):
+        return [Sample(str(f), f.parent.name, split=split) for f in sorted(folder.glob("*/*"))]
+
+    views = listed(shutil.copytree(data / "query", tmp_path / "views"), None)
+    samples = listed(data / "query", "query") + listed(data / "gallery", "gallery")
+    result = evaluate(Dataset(samples, query_views=lambda: views), multi_query=True)
+    assert result.scores == pytest.approx(evaluate(Dataset(samples)).scores)
+    assert not any("copies" in note for note in result.notes)
+
+
 def test_pools_count_a_picture_once_and_follow_the_camera_rule():
     trial, no_views = Trial(np.arange(0), np.arange(3), np.arange(3, 5)), np.arange(0)
     identities, images = np.zeros(5, int), np.array([0, 1, 1, 1, 2])
