@@ -61,4 +61,30 @@ def search() -> None:
     )
 
 
-CHECKS = {"score": score, "search": search, "fit": fit}
+def people() -> None:
+    """What a page of a service asks of a gallery."""
+    vectors, _ = inputs.embeddings(100_000, 10_000, 256)
+    model = reid_core.fit(
+        "demo(identities=2)", "whosv2", "cosine(dims=256)", calibrate=False, cache=False
+    )
+    rows = np.arange(len(vectors))
+    labels = {"identity": rows // 10, "track": rows // 2, "camera": rows // 2 % 6, "time": rows}
+    with TemporaryDirectory() as scratch:
+        gallery, started = Gallery(Path(scratch, "people.db"), model), time.perf_counter()
+        gallery.add({"features": vectors, "model": model.id, **labels})
+        print(f"adding 10,000 people in 50,000 tracks: {time.perf_counter() - started:.1f} s")
+        for name, work in {
+            "the first page": gallery.people,
+            "the last page": lambda: gallery.people(9_900),
+            "names containing 77": lambda: gallery.people(containing="77"),
+            "the overview": gallery.overview,
+            "a timeline": lambda: gallery.show("5000"),
+            "a merge and its undo": lambda: (gallery.merge("1", "2"), gallery.undo()),
+        }.items():
+            print(f"{name}: {1e3 * best_time(work, 1):.1f} ms")
+        started = time.perf_counter()
+        gallery.remove("1")
+        print(f"erasing a person: {time.perf_counter() - started:.1f} s")
+
+
+CHECKS = {"score": score, "search": search, "people": people, "fit": fit}

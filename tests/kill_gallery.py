@@ -97,7 +97,7 @@ def main(model, kills):
         assert contents() == states[name][1], name
         if name == "expiry":
             assert not any(piece in PATH.read_bytes() for (piece,) in expired)
-    print(json.dumps(outcomes))
+    json.dump(outcomes, sys.stdout)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import logging
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,6 +28,9 @@ from reid_core.sources.screening import screen
 KEPT_SIZE = 192, 384
 """The width and height to which a larger crop is shrunk before it is kept for `refit`."""
 _PLAIN_HEADER = {"jfif", "jfif_version", "jfif_unit", "jfif_density", "dpi"}
+_COUNTER = re.compile(
+    r"(?:img|image|dscn?|pxl|photo|picture|frame|crop|shot)[\W_]*\d[\d\W_]*", re.I
+)
 
 log = logging.getLogger(__name__)
 
@@ -157,6 +161,14 @@ def _spread_along_tracks(entries: Sequence[Entry]) -> None:
 def _name_after_files(entries: Sequence[Entry]) -> None:
     if any(entry.sample.box or entry.sample.pixels for entry in entries):
         raise InputError("Nothing says who is in these crops. Name them with --identity.")
+    stems = {Path(entry.sample.path).stem for entry in entries}
+    numbers = {int(stem) for stem in stems if stem.isdecimal()}
+    counts = len(numbers) > 1 and numbers - {0} == set(range(1, len(numbers - {0}) + 1))
+    if counted := sorted(s for s in stems if _COUNTER.fullmatch(s) or (counts and s.isdecimal())):
+        raise InputError(
+            f"Nothing says who is in {some_of(counted, 3)}: those names only count pictures. Use "
+            "--identity, a folder with a sub-folder for each person, or a manifest."
+        )
     namesakes: dict[str, Path] = {}
     for entry in entries:
         path = Path(entry.sample.path)

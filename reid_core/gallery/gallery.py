@@ -37,7 +37,7 @@ from reid_core.recipes.recipe import Recipe
 from reid_core.reports import pages
 from reid_core.results import Answer
 from reid_core.sources.census import Census, announce
-from reid_core.sources.opening import Pictures, open_each
+from reid_core.sources.opening import Pictures, open_each, open_sources
 from reid_core.toolkit.progress import task
 
 MAX_TOP = 10_000
@@ -154,13 +154,17 @@ class Gallery:
         output_path(self.path)
         if isinstance(images, str | PathLike) and Path(images).suffix.lower() == ".npz":
             images = load_arrays(Path(images))
+        evidence = "the embeddings' arrays"
         if not isinstance(images, Mapping):
-            opened = open_each(images, Planner(), channels or model.channels, boxes)
-            sources = [samples for _, samples in opened]
+            opened = open_sources(images, Planner(), channels or model.channels, identity is None)
+            datasets = [dataset for _, dataset in opened]
+            sources = [samples for _, samples in open_each(datasets, Planner(), boxes=boxes)]
+            evidence = " and ".join(dict.fromkeys(filter(None, (d.labels_from for d in datasets))))
         while True:  # Again, if a refit has replaced the model meanwhile.
             if isinstance(images, Mapping):
                 samples, entries = enrolment.from_embeddings(images, identity, model)
-                announce(*map(Dataset, sources := [samples]))
+                sources = [samples]
+                announce(Dataset(samples, labels_from=evidence))
             else:
                 entries = enrolment.from_pictures(
                     sources, identity, model, resources, skip_unreadable, self._lacking
@@ -174,7 +178,8 @@ class Gallery:
                     break
         del entries
         self._index_if_due(resources)
-        return Added(added, unchanged, Census.of(*map(Dataset, sources)))
+        read = (Dataset(samples, labels_from=evidence) for samples in sources)
+        return Added(added, unchanged, Census.of(*read))
 
     def list(self) -> dict[str, int]:
         """How many images each identity has."""

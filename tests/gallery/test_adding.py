@@ -90,10 +90,18 @@ def test_a_picture_that_the_data_gives_to_two_people_is_nobodys(empty, tmp_path,
     assert "ann and bob" in caplog.text
 
 
-def test_file_names_never_make_two_people_one(empty, tmp_path):
-    with pytest.raises(InputError, match="one person"):
-        empty.add(write_pictures(tmp_path, ["ann/1.png", "bob/1.png"]))
+@pytest.mark.parametrize(
+    "names", [["ann/front.png", "bob/front.png"], ["1.png", "2.png"], ["IMG_0412.png"]]
+)
+def test_a_file_name_that_tells_nobody_is_refused(empty, tmp_path, names):
+    with pytest.raises(InputError, match="--identity"):
+        empty.add(write_pictures(tmp_path, names))
     assert not empty.path.exists()
+
+
+def test_any_other_file_name_is_a_persons(empty, tmp_path):
+    empty.add(write_pictures(tmp_path, ["ann.png", "1042.png", "2077.png"]))
+    assert list(empty.list()) == ["1042", "2077", "ann"]
 
 
 @pytest.mark.parametrize("order", [1, -1])
@@ -114,6 +122,7 @@ def test_add_says_what_it_read(site, tmp_path, reid):
         "--json",
     )
     assert [run.json["data"][key] for key in ("images", "identities", "cameras")] == [32, 8, 2]
+    assert run.json["data"]["labels_from"]
     assert (tmp_path / "g.db").stat().st_mode & 0o077 == 0
 
 
