@@ -72,8 +72,8 @@ def from_pictures(
 
         def describe(batch: Batch) -> list[tuple[Floats, bytes, bytes]]:
             vectors = np.concatenate(fitted.embed_branches(batch), axis=1)
-            described = zip(vectors, batch.pictures, batch.rows, strict=True)
-            return [(vector, *_kept(picture, samples[row])) for vector, picture, row in described]
+            described = zip(vectors, batch.pictures, batch.samples, strict=True)
+            return [(vector, *_kept(picture, sample)) for vector, picture, sample in described]
 
         new = rows[np.array(lacking(usable), bool)]
         batches = extractor.map(describe, new, "Embedding") if len(new) else ()

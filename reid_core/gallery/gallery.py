@@ -154,7 +154,7 @@ class Gallery:
         output_path(self.path)
         if isinstance(images, str | PathLike) and Path(images).suffix.lower() == ".npz":
             images = load_arrays(Path(images))
-        evidence = "the embeddings' arrays"
+        evidence = "the file's arrays"
         if not isinstance(images, Mapping):
             opened = open_sources(images, Planner(), channels or model.channels, identity is None)
             datasets = [dataset for _, dataset in opened]
@@ -320,8 +320,11 @@ class Gallery:
         with self._store.reading() as file:
             is_due = index_file.is_due(file)
         if is_due:
-            with resources.claimed(), task("Indexing"):
-                self.index()
+            try:
+                with resources.claimed(), task("Indexing"):
+                    self.index()
+            except OSError as error:  # The change itself is done, and searches stay right.
+                log.warning("There is no new index, so searches are slower: %s", error)
 
 
 def search(

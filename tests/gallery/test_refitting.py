@@ -129,3 +129,21 @@ def test_one_gallery_serves_many_threads(linked):
         for work in [changing, *(pool.submit(search) for _ in range(3))]:
             work.result()
     assert linked.overview().images == 42
+
+
+def test_refit_needs_no_file_that_the_recipe_named(tmp_path):
+    pytest.importorskip("onnxruntime")
+    onnx = pytest.importorskip("onnx")
+    network, make = tmp_path / "n.onnx", onnx.helper
+    given = make.make_tensor_value_info("x", onnx.TensorProto.FLOAT, ["n", 3, 8, 4])
+    result = make.make_tensor_value_info("y", onnx.TensorProto.FLOAT, None)
+    graph = make.make_graph([make.make_node("Flatten", ["x"], ["y"])], "flat", [given], [result])
+    onnx.save(
+        make.make_model(graph, opset_imports=[make.make_opsetid("", 17)], ir_version=8), network
+    )
+    model = reid_core.fit("demo(identities=6)", f"onnx(path='{network}')", calibrate=False)
+    Gallery(tmp_path / "g.db", model).add(data := sightings(4, labelled=True))
+    network.unlink()
+    for _ in range(2):
+        Gallery(tmp_path / "g.db").refit(calibrate=False)
+    assert finds_itself(Gallery(tmp_path / "g.db"), data)
