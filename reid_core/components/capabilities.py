@@ -15,7 +15,7 @@ import numpy as np
 from reid_core import contracts
 from reid_core.components.hooks import Kind
 from reid_core.contracts import Floats, Labels, Training
-from reid_core.data.dataset import Indices
+from reid_core.data.dataset import Dataset, Indices
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ class Offers:
 class ReaderOffers(Offers):
     fallback: bool = False
     """Whether it reads a general layout, and so yields to the readers of specific ones."""
+    read_siblings: Callable[[Sequence[Path]], Dataset] | None = None
+    """Reads folders from a shell glob as it would their parent, if that held nothing else."""
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from reid_core.data.dataset import Sample, TrackKey
+from reid_core.data.tables import is_missing
 from reid_core.data.times import plain_time
 
 TRACK_HEADINGS = ("trackid", "trackerid", "trackingid", "tracklet", "trackletid", "objectid")
 FRAME_HEADINGS = ("frameid", "frameindex", "frameidx", "framenumber", "framenum", "frameno")
-_NO_TRACK = re.compile(r"|-1(?:[.,]0*(?:e\+0+)?)?|nan|none|null|<?n/?a>?", re.IGNORECASE)
+_NO_TRACK = re.compile(r"-1(?:[.,]0*(?:e\+0+)?)?", re.IGNORECASE)
 _BYTES_SAMPLED = 1 << 20
 
 
@@ -57,7 +58,7 @@ def file_of(sample: Sample) -> str:
 
 def track_name(cell: str) -> str | None:
     """Trackers write −1, or their language's word for nothing, where a box is in no track."""
-    return None if _NO_TRACK.fullmatch(cell) else cell
+    return None if is_missing(cell) or _NO_TRACK.fullmatch(cell) else cell
 
 
 class Whereabouts:

@@ -84,6 +84,11 @@ class Table:
         return converted
 
 
+def is_missing(cell: str) -> bool:
+    """Empty, or a program's word for that. Never ask this of a name: NA may be somebody's."""
+    return cell.lower() in ("", "nan", "nat", "none", "null", "na", "n/a", "<na>", "#n/a")
+
+
 def read_table(
     path: Path, columns: Columns, key: str | None = None, order: Sequence[str] = ()
 ) -> Table | None:
@@ -150,15 +155,19 @@ def _sheets(path: Path) -> dict[str, _Sheet]:
             return str(int(value))
         return value.isoformat() if isinstance(value, date) else str(value).strip()
 
+    def sheet(book: CalamineWorkbook, name: str) -> _Sheet:
+        found = book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")
+        cells = [[*map(text, row)] for row in found.to_python(skip_empty_area=False)]
+        for (top, column), (bottom, _) in found.merged_cell_ranges or ():
+            for row in cells[top + 1 : bottom + 1]:  # A name that spans rows is in each of them.
+                row[column : column + 1] = cells[top][column : column + 1]
+        return _Sheet(cells)
+
     try:
         with CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path))) as book:
-            sheets = {
-                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                for name in book.sheet_names
-            }
+            return {name: sheet(book, name) for name in book.sheet_names}
     except CalamineError as error:
         raise InputError(f"Cannot read {path} as a workbook: {error}. Save it as CSV.") from None
-    return {name: _Sheet([[*map(text, row)] for row in rows]) for name, rows in sheets.items()}
 
 
 def _start(

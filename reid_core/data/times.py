@@ -23,7 +23,7 @@ def parse_time(text: str) -> Time:
     except ValueError:
         pass
     try:
-        return datetime.fromisoformat(text.strip())
+        return datetime.fromisoformat(text.strip().replace("/", "-", 2).upper())
     except ValueError:
         raise ValueError(
             f"the time '{text}' is neither seconds nor ISO 8601, such as 2026-03-01T09:30:00"

@@ -71,6 +71,8 @@ def make_trials(
     if unlabelled := [sample.path for sample in samples if sample.identity is None]:
         if len(unlabelled) == len(samples):
             lack = "Scoring needs identities, and no image in the data has one."
+            if any(sample.track for sample in samples):
+                lack += " If a box file's numbers are true identities, write mot(ids=local)."
             raise InputError(" ".join([lack, *dataset.notes]))
         notes.append(f"Images with no identity are left out: {some_of(unlabelled, 3)}.")
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from reid_core.data.files import read_text
 from reid_core.errors import InputError, suggest
 
 DEFAULT = "classic"
@@ -30,8 +31,9 @@ def load_recipe(source: str | PathLike[str]) -> Recipe:
     if not path.is_file():
         advice = suggest(str(source), BUILT_IN)
         raise InputError(f"'{source}' is neither a recipe file nor a built-in recipe. {advice}")
+    text = read_text(path)
     try:
-        written = tomllib.loads(path.read_text("utf-8-sig"))
+        written = tomllib.loads(text)
         table = {key.lower(): value for key, value in written.items()}
         known = [field.name for field in fields(Recipe)]
         if len(table) < len(written):
@@ -43,9 +45,7 @@ def load_recipe(source: str | PathLike[str]) -> Recipe:
         if not table.get("features"):
             raise InputError('it needs features, such as features = ["gog"].')
         return msgspec.convert(table, Recipe)
-    except UnicodeDecodeError:
-        raise InputError(f"The recipe {path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (OSError, ValueError, RecursionError, msgspec.ValidationError) as error:
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
         raise InputError(f"Cannot use the recipe {path}: {error}") from None
 
 

@@ -1,11 +1,8 @@
 """Work out what a DATA or IMAGES argument means, and read it."""
 
 import logging
-import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,22 +13,21 @@ from PIL.Image import Image
 
 from reid_core.components import registry
 from reid_core.components.hooks import Kind
-from reid_core.components.settings import REQUIRED, parameters
+from reid_core.contracts import DatasetGenerator, DatasetReader
 from reid_core.data.arrays import Channels, InMemory, from_boxes, from_picture
 from reid_core.data.dataset import AmbiguousLayoutError, Dataset, Sample, UnknownLayoutError
 from reid_core.data.files import is_picture, pictures_under, subfolders
-from reid_core.errors import InputError, some_of
+from reid_core.errors import InputError
 from reid_core.recipes.plan import Planner
 from reid_core.sources.census import announce
 from reid_core.sources.joining import joined
+from reid_core.sources.recognising import place_for, read_siblings, recognise
 
 Data = str | PathLike[str] | Dataset
 Pictures = Data | InMemory | Iterable[Data | InMemory]
 
 # A name has two characters at least, so a drive letter is never one.
 _NAMED = re.compile(r"(?P<call>(?P<name>[\w-]{2,})\s*(?:\(.*?\))?)(?::(?P<path>.+))?", re.DOTALL)
-# A folder with more sub-folders than this holds people, not a benchmark one level down.
-_MAX_WRAPPED = 32
 
 log = logging.getLogger(__name__)
 
@@ -49,13 +45,13 @@ def open_data(data: Data, planner: Planner) -> tuple[str, Dataset]:
             spec = planner.component(named["call"], Kind.DATASET)
             return spec.entry.name, _read_as(spec.entry.name, spec.build(), named["path"])
         entry = registry.installed().find(named["name"], Kind.DATASET)
-        if hasattr(entry.load(), "generate"):
+        if issubclass(entry.load(), DatasetGenerator):
             if path.exists():
                 log.warning("'%s' is generated data. For your own %s, write ./%s", data, data, data)
             return entry.name, planner.component(named["call"], Kind.DATASET).build().generate()
         if not path.exists():
             raise InputError(f"{path} does not exist. Give the data's path, or write {data}:PATH.")
-    name, path = _recognise(_existing(path))
+    name, path = recognise(_existing(path))
     return name, planner.component(name, Kind.DATASET).build().read(path)
 
 
@@ -105,7 +101,7 @@ def open_sources(
     paths = {
         n: Path(s).expanduser() for n, s in enumerate(sources) if isinstance(s, str | PathLike)
     }
-    globbed = _read_siblings(paths.values(), planner, uses_labels)
+    globbed = read_siblings(paths.values(), uses_labels)
     opened = []
     for number, source in enumerate(sources):
         if isinstance(source, np.ndarray | Image):
@@ -153,108 +149,13 @@ def open_images(
     return [sample for _, samples in opened for sample in samples]
 
 
-def _read_siblings(
-    paths: Iterable[Path], planner: Planner, uses_labels: bool
-) -> dict[Path, Dataset]:
-    """Each folder's share of what their parent means, for folders that a shell glob might give."""
-    families = defaultdict(list)
-    for path in dict.fromkeys(paths):
-        if path.name not in ("", "..") and os.path.isdir(path):  # noqa: PTH112 (never raises)
-            families[path.parent].append(path)
-    shares: dict[Path, Dataset] = {}
-    for parent, folders in families.items():
-        try:
-            whole = _read_family(parent, folders, planner) if len(folders) > 1 else None
-        except UnknownLayoutError as error:
-            if uses_labels and isinstance(error, AmbiguousLayoutError):
-                apart = " ".join(f"folders:{folder}" for folder in folders[:2])
-                raise AmbiguousLayoutError(f"{error} To read each alone, write {apart}") from None
-            continue
-        if whole:
-            members = defaultdict(list)
-            for sample in whole.samples:
-                members[parent / Path(sample.path).relative_to(parent).parts[0]].append(sample)
-            bare = Dataset([], notes=whole.notes, labels_from=whole.labels_from)
-            shares |= {folder: replace(bare, samples=each) for folder, each in members.items()}
-    return shares
-
-
-def _read_family(parent: Path, folders: list[Path], planner: Planner) -> Dataset | None:
-    """Leaves out any folder that is a data set in its own right."""
-    readers = _readers()
-    specific = [pair for pair in readers if not getattr(pair[1], "fallback", False)]
-    plain = [f for f in folders if not _readings(specific, [f, *_wrapped(f)])]
-    if len(plain) < 2:
-        return None
-    if len(found := _readings(specific, [parent])) == 1:
-        whole: Dataset = planner.component(found[0][0], Kind.DATASET).build().read(parent)
-        return whole if all(Path(s.path).is_relative_to(parent) for s in whole.samples) else None
-    able = (reader for _, reader in readers if hasattr(reader, "read_siblings"))
-    return next((reader.read_siblings(plain) for reader in able), None)
-
-
 def _existing(path: Path) -> Path:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     return path
 
 
-def _read_as(name: str, reader: Any, location: str) -> Dataset:
-    if not hasattr(reader, "read"):
+def _read_as(name: str, reader: object, location: str) -> Dataset:
+    if not isinstance(reader, DatasetReader):
         raise InputError(f"{name} makes its own images, so it takes no path.")
-    path = _existing(Path(location).expanduser())
-    if not reader.recognises(path):
-        inside = [child for child in _wrapped(path) if reader.recognises(child)]
-        path = inside[0] if len(inside) == 1 else path
-    return reader.read(path)
-
-
-def _recognise(path: Path) -> tuple[str, Path]:
-    """The one reader for this path or a folder in it. Specific readers go before general ones."""
-    readers = _readers()
-    specific = [pair for pair in readers if not getattr(pair[1], "fallback", False)]
-    general = [pair for pair in readers if pair not in specific]
-    for candidates, places in ((specific, [path]), (specific, _wrapped(path)), (general, [path])):
-        found = _readings(candidates, places)
-        if len(found) == 1:
-            return found[0]
-        if found:
-            choices = some_of([f"{name}:{place}" for name, place in found])
-            raise AmbiguousLayoutError(f"{path} can be read in several ways. Write one: {choices}")
-    layouts = "".join(f"\n  {entry.name:<12} {entry.summary}" for entry, _ in readers)
-    raise UnknownLayoutError(f"The layout of {path} is not recognised. These are:{layouts}")
-
-
-def _readings(
-    readers: Sequence[tuple[registry.Entry, Any]], places: Sequence[Path]
-) -> list[tuple[str, Path]]:
-    return [(e.name, p) for p in places for e, reader in readers if _recognises(e, reader, p)]
-
-
-def _recognises(entry: registry.Entry, reader: Any, path: Path) -> bool:
-    try:
-        return reader.recognises(path)
-    except InputError:
-        raise
-    except Exception as error:
-        log.warning("Skipped the data set reader %s: %r", entry.name, error)
-        return False
-
-
-def _wrapped(path: Path) -> Sequence[Path]:
-    children = subfolders(path)
-    return children if len(children) <= _MAX_WRAPPED else []
-
-
-def _readers() -> list[tuple[registry.Entry, Any]]:
-    """Each reader that works without settings. A broken one is reported and passed over."""
-    readers = []
-    for entry in registry.installed().of_kind(Kind.DATASET):
-        try:
-            reader = entry.load()
-            required = any(p.default is REQUIRED for p in parameters(reader).values())
-            if hasattr(reader, "recognises") and not required:
-                readers.append((entry, reader()))
-        except Exception as error:
-            log.warning("Skipped the data set reader %s: %s", entry.name, error)
-    return readers
+    return reader.read(place_for(reader, _existing(Path(location).expanduser())))

@@ -26,6 +26,7 @@ _IF_CORNERS = "Name the columns x1, y1, x2, y2 if they are, or left, top, width,
 class _Entry:
     sample: Sample
     trial: str
+    clip: str
     roles: tuple[Split, ...]
 
 
@@ -85,12 +86,13 @@ def _entries(table: Table, reader: RowReader, splits: Splits) -> list[_Entry]:
     owners: dict[object, tuple[int, str]] = {}
     whereabouts = Whereabouts()
 
-    def track_of(sample: Sample, trial: str) -> object:
-        video = None if sample.recording else reader.videos.get(sample.path)
-        return trial, video, sample.track_key
+    def track_of(sample: Sample, trial: str, clip: str) -> object:
+        source = None if sample.recording else (reader.videos.get(sample.path), clip)
+        return trial, source, sample.track_key
 
     def entry(line: int, row: Row) -> _Entry:
         sample, trial = reader.sample(line, row), canonical(row.get("trial", ""))
+        clip = "" if sample.path in reader.videos else canonical(row.get("clip", ""))
         if not trial and table.has("trial"):
             raise ValueError("the trial is empty")
         earlier, twin = pictures.setdefault((trial, sample.path, sample.box), (line, sample))
@@ -99,17 +101,19 @@ def _entries(table: Table, reader: RowReader, splits: Splits) -> list[_Entry]:
                 raise ValueError(f"line {earlier} gives this picture another {label}")
         whereabouts.add(line, sample)
         if sample.track and sample.identity and sample.identity != JUNK:
-            earlier, owner = owners.setdefault(track_of(sample, trial), (line, sample.identity))
+            track = track_of(sample, trial, clip)
+            earlier, owner = owners.setdefault(track, (line, sample.identity))
             if owner != sample.identity:
                 raise ValueError(
                     f"track {sample.track} is {sample.identity} here, but {owner} on line "
                     f"{earlier}. Give each person their own track, or name the recordings"
                 )
-        return _Entry(sample, trial, splits.roles(row))
+        return _Entry(sample, trial, clip, splits.roles(row))
 
     entries = {(e.sample, e.trial, e.roles): e for e in table.parse(entry).values()}
     for each in entries.values():
-        if not each.sample.identity and (owner := owners.get(track_of(each.sample, each.trial))):
+        owner = owners.get(track_of(each.sample, each.trial, each.clip))
+        if owner and not each.sample.identity:
             each.sample = replace(each.sample, identity=owner[1])
     return list(entries.values())
 
@@ -127,14 +131,15 @@ def _complete(table: Table, reader: RowReader, entries: list[_Entry]) -> None:
         is_spelt_out = reader.boxes.names == ["left", "top", "width", "height"]
         reader.boxes.check(boxes, size, None if is_spelt_out else _IF_CORNERS)
 
-    by_video: dict[Path | None, list[_Entry]] = defaultdict(list)
+    by_source: dict[tuple[Path | None, str], list[_Entry]] = defaultdict(list)
     for entry in entries:
-        by_video[reader.videos.get(entry.sample.path)].append(entry)
-    for file, members in by_video.items():
+        by_source[reader.videos.get(entry.sample.path), entry.clip].append(entry)
+    for (file, clip), members in by_source.items():
         if file:
             _update(members, video(file).cut([entry.sample for entry in members]))
         unnamed = [e for e in members if not e.sample.recording and (file or e.sample.track)]
-        _update(unnamed, in_own_recording([e.sample for e in unnamed], (file or table.path).stem))
+        title = Path(file or clip or table.path).stem
+        _update(unnamed, in_own_recording([entry.sample for entry in unnamed], title))
 
 
 def _update(entries: list[_Entry], samples: list[Sample]) -> None:

@@ -2,8 +2,8 @@
 
 import math
 import os
-import re
 import unicodedata
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -11,16 +11,30 @@ from reid_core.data.boxes import BOX_COLUMNS, BoxColumns
 from reid_core.data.dataset import Sample
 from reid_core.data.recordings import FRAME_HEADINGS, TRACK_HEADINGS, frame_path, track_name
 from reid_core.data.tables import Columns, Row, Table
-from reid_core.data.times import CLOCK_NAMES, Clock, Time, clock_of, parse_time
 from reid_core.toolkit.video import is_video
+from reid_manifest.times import TimeColumn
 
-_FILES = ("file", "image", "img", "crop", "picture", "photo", "video")
+_FILES = ("file", "image", "img", "crop", "picture", "photo")
+_PARTS = ("path", "file", "name", "")
+_VIDEOS = [f"video{part}" for part in _PARTS]
 COLUMNS: Columns = {
-    "path": [f"{thing}{part}" for part in ("path", "file", "name", "") for thing in _FILES],
+    "path": [*(f"{thing}{part}" for part in _PARTS for thing in _FILES), *_VIDEOS],
     "identity": ("identityid", "personid", "pid", "person", "globalid", "individual", "label"),
     "camera": ("cameraid", "camid", "cam", "cameraname"),
     "track": TRACK_HEADINGS,
     "recording": ("recordingid",),
+    # Unlike a recording's name, these mean nothing outside their own manifest.
+    "clip": (
+        *_VIDEOS,
+        "videoid",
+        "clipid",
+        "sequence",
+        "sequenceid",
+        "seq",
+        "session",
+        "day",
+        "date",
+    ),
     "time": ("timestamp", "datetime", "seconds", "times", "timesec", "timeseconds"),
     "frame": FRAME_HEADINGS,
     "split": ("subset", "partition"),
@@ -29,8 +43,6 @@ COLUMNS: Columns = {
     "trial": (),
     **BOX_COLUMNS,
 }
-_MAX_SECONDS = 1e11
-"""Three thousand years after 1970, but only three years in milliseconds."""
 
 
 class RowReader:
@@ -40,14 +52,12 @@ class RowReader:
         """The video behind each sample's path, if there is one."""
         self._table = table
         self._locate, self._is_video = cache(self._find_file), cache(is_video)
-        self._clock: tuple[Clock, int] | None = None
-        frames = (row.get("frame", "") for row in table.rows.values())
-        self._from_zero = any(re.fullmatch(r"0+(?:[.,]0*)?", frame) for frame in frames)
+        self._times = TimeColumn(table)
+        self._from_zero = any(map(self._is_frame_zero, table.rows.values()))
 
     def sample(self, line: int, row: Row) -> Sample:
         file = self._locate(row["path"])
         frame = self._table.whole(row["frame"], "frame") if row.get("frame") else None
-        frame = None if frame is None else frame + self._from_zero
         box = self.boxes.read(row) if self.boxes else None
         if box and not math.isfinite(sum(box)):
             raise ValueError("the box is not four finite numbers")
@@ -55,6 +65,7 @@ class RowReader:
         if self._is_video(file):
             if frame is None:
                 raise ValueError(f"{file} is a video, so the row needs a frame")
+            frame += self._from_zero
             path = frame_path(file, frame)
             self.videos[path] = file
         return Sample(
@@ -63,10 +74,16 @@ class RowReader:
             row.get("camera"),
             box=box,
             track=track_name(row.get("track", "")),
-            time=self._time(line, row["time"]) if row.get("time") else None,
+            time=self._times.read(line, row.get("time", "")),
             frame=frame,
             recording=recording,
         )
+
+    def _is_frame_zero(self, row: Row) -> bool:
+        with suppress(ValueError):  # `sample` reports it, with its line.
+            is_zero = bool(row.get("frame")) and self._table.number(row["frame"]) == 0
+            return is_zero and self._is_video(self._locate(row["path"]))
+        return False
 
     def _find_file(self, written: str) -> Path:
         if not written:
@@ -77,16 +94,3 @@ class RowReader:
             if os.path.isfile(file := self._table.path.parent / spelling):  # noqa: PTH113 (never raises)
                 return file
         raise ValueError(f"there is no file {self._table.path.parent / slashed}")
-
-    def _time(self, line: int, cell: str) -> Time:
-        is_number = re.fullmatch(r"[-+]?\d*[.,]?\d+", cell)
-        time = self._table.number(cell) if is_number else parse_time(cell)
-        if isinstance(time, float) and abs(time) > _MAX_SECONDS:
-            raise ValueError(f"the time {cell} is too large for seconds. Is it in milliseconds?")
-        clock, first = self._clock = self._clock or (clock_of(time), line)
-        if clock_of(time) != clock:
-            raise ValueError(
-                f"the time '{cell}' is {CLOCK_NAMES[clock_of(time)]}, but line {first} has "
-                f"{CLOCK_NAMES[clock]}. Write them all in one way"
-            )
-        return time

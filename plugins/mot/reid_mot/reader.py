@@ -30,7 +30,7 @@ class Mot:
     """
 
     boxes: Annotated[Path | None, Setting("The MOT-format file.")] = None
-    camera: Annotated[str | int | None, Setting("The name of the camera.")] = None
+    camera: Annotated[str | int | None, Setting("The camera's name. Quote one like 007.")] = None
     ids: Annotated[
         Literal["auto", "tracks", "local", "global"],
         Setting(
@@ -39,7 +39,7 @@ class Mot:
         ),
     ] = "auto"
     start: Annotated[
-        str | float | None, Setting("The time of the first frame: seconds, or ISO 8601 in quotes.")
+        str | float | None, Setting("The time of the first frame: seconds, or ISO 8601.")
     ] = None
     fps: Annotated[
         float | None, Setting("Frames a second, if not the video's or seqinfo.ini's.", above=0)
@@ -60,6 +60,8 @@ class Mot:
     def read(self, path: Path) -> Dataset:
         if not (boxes := self.boxes or _own_boxes(path)):
             raise InputError(f"{path} has no boxes beside it. Write 'mot(boxes=FILE):{path}'.")
+        if self.fps and self.start is None:
+            raise InputError("mot's fps needs start, the time of the first frame. It may be 0.")
         file = BoxFile(boxes, self.corners)
         video = Video(path) if path.is_file() else None
         samples = self._samples(file, path, video)
