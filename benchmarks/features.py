@@ -111,22 +111,24 @@ def gmm(ours: bool) -> Work:
     return partial(make(max_iter=steps, tol=0).fit, points)
 
 
-def ide(ours: bool, trains: bool) -> Work:
+def ide(ours: bool, trains: bool, precision: str = "float32") -> Work:
     import torch
 
     from reid_ide.training import Trainer
-    from reid_networks.inference import Embedder, weights_of
+    from reid_networks.hardware import Hardware
+    from reid_networks.inference import Embedder
     from reid_networks.networks import Network
 
     images, identities = inputs.images(2 * BATCH), np.arange(2 * BATCH) // 4
     network = Network("resnet18", trained=True)
     network.freeze_early_layers()
+    hardware = Hardware("cpu", precision)
     if ours and trains:
-        return partial(
-            Trainer(network, 751).step, images, identities, 1e-4, np.random.default_rng(0)
-        )
+        trainer = Trainer(network, 751, hardware)
+        return partial(trainer.step, images, identities, 1e-4, np.random.default_rng(0))
     if ours:
-        return partial(Embedder(network, weights_of(network)), images)
+        weights = {name: value.numpy() for name, value in network.state_dict().items()}
+        return partial(Embedder(network, weights, hardware), images)
 
     batch = torch.tensor(images).permute(0, 3, 1, 2).contiguous().permute(0, 2, 3, 1)
     if not trains:
@@ -163,5 +165,11 @@ RACES = {
     "gmm": Race(partial(gmm, True), partial(gmm, False), "scikit-learn's `GaussianMixture`"),
     "ide-train": Race(partial(ide, True, True), partial(ide, False, True), _TORCH, 2 * BATCH),
     "ide-embed": Race(partial(ide, True, False), partial(ide, False, False), _TORCH, 2 * BATCH),
+    "ide-train-bfloat16": Race(
+        partial(ide, True, True, "bfloat16"), partial(ide, False, True), _TORCH, 2 * BATCH
+    ),
+    "ide-embed-bfloat16": Race(
+        partial(ide, True, False, "bfloat16"), partial(ide, False, False), _TORCH, 2 * BATCH
+    ),
     "two-cores": Race(partial(extraction, 2), partial(extraction, 1), "one core", 1024),
 }

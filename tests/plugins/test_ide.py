@@ -1,3 +1,5 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +13,7 @@ from reid_core.data.dataset import Dataset
 from reid_core.testing import ArrayTraining, check
 from reid_demo.generator import Demo
 from reid_ide.descriptor import Ide
+from reid_timm.descriptor import Timm
 
 timm = pytest.importorskip("timm")
 torch = pytest.importorskip("torch")
@@ -104,7 +107,7 @@ def test_timm_gives_the_networks_own_features_and_a_model_carries_it(weights, tm
     expected = network(standard.permute(0, 3, 1, 2)).detach().numpy()
     expression = f"timm(name={TINY}, height=64, width=32, weights='{weights}')"
     actual = reid_core.extract(list(map(Image.fromarray, images)), expression)["features"]
-    np.testing.assert_allclose(actual, expected, atol=0.03 * np.abs(expected).max())
+    np.testing.assert_allclose(actual, expected, atol=1e-4 * np.abs(expected).max())
 
     before = reid_core.fit(SMALL_DEMO, expression, output=tmp_path / "m").embed(SMALL_DEMO)
     weights.unlink()
@@ -117,6 +120,69 @@ def test_weights_that_only_partly_fit_are_an_error(training, weights):
     safetensors_torch.save_file(state, weights.with_name("part.safetensors"))
     with pytest.raises(InputError, match=r"does not fit.*layer2\.0\.conv1\.weight"):
         Ide(TINY, 1, weights=weights.with_name("part.safetensors")).fit(training)
+
+
+def test_a_training_checkpoint_gives_the_weights_inside_it(weights):
+    state = {f"module.{k}": v for k, v in safetensors_torch.load_file(weights).items()}
+    torch.save({"epoch": 60, "state_dict": state}, weights.with_name("last.pth.tar"))
+    plain, wrapped = (
+        reid_core.extract(SMALL_DEMO, f"ide(backbone={TINY}, epochs=0, weights='{file}')")
+        for file in (weights, weights.with_name("last.pth.tar"))
+    )
+    np.testing.assert_array_equal(wrapped["features"], plain["features"])
+
+
+def test_an_untrained_ide_needs_no_training_images(weights):
+    samples = Demo(identities=6, cameras=2, images=1).generate().samples
+    tests = [replace(s, split="gallery" if n % 2 else "query") for n, s in enumerate(samples)]
+    untrained = f"ide(backbone={TINY}, epochs=0, weights='{weights}')"
+    assert reid_core.evaluate(Dataset(tests), untrained, "cosine").queries == 6
+
+
+def test_timm_learns_nothing_while_it_transforms(weights):
+    descriptor = Timm(TINY, 64, 32, weights)
+    descriptor.fetch_weights()
+    fetched = descriptor.weights_
+    weights.unlink()
+    descriptor.fetch_weights()
+    descriptor.transform(demo_images(2, descriptor.size))
+    assert descriptor.weights_ is fetched
+
+
+def test_precision_is_what_the_setting_says(weights):
+    default, single, half = (
+        reid_core.extract(SMALL_DEMO, f"timm(name={TINY}, height=64, weights='{weights}'{more})")
+        for more in ("", ", precision=float32", ", precision=bfloat16")
+    )
+    np.testing.assert_array_equal(default["features"], single["features"])
+    error = np.abs(half["features"] - single["features"]).max() / np.abs(single["features"]).max()
+    assert 1e-4 < error < 0.03
+
+
+def test_a_missing_device_stops_a_training_but_not_a_trained_network(training, monkeypatch, caplog):
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)
+    moved = Ide(TINY, 1, pretrained=False, device="cuda")
+    with pytest.raises(InputError, match="no cuda device"):
+        moved.fit(training)
+    trained = Ide(TINY, 1, pretrained=False).fit(training)
+    moved.weights_, images = trained.weights_, training.inputs
+    np.testing.assert_array_equal(moved.transform(images), trained.transform(images))
+    assert "runs on the cpu" in caplog.text
+
+
+def test_only_one_thread_at_a_time_is_let_near_mps():
+    from reid_networks.hardware import Hardware
+
+    inside = []
+
+    def visit(number):
+        with Hardware("mps").claimed():
+            inside.append(number)
+            time.sleep(0.01)
+            return inside.pop() == number and not inside
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(visit, range(8)))
 
 
 def test_a_pth_file_may_hold_tensors_and_nothing_else(training, tmp_path):

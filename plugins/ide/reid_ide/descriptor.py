@@ -1,23 +1,22 @@
 """The `ide` component. This file imports no torch, so its settings can be read without it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from reid_core import InputError, Setting
 from reid_core.contracts import Floats, Images, Training
 from reid_core.errors import require_extra
 from reid_core.toolkit.arrays import unit_rows
+from reid_networks.descriptor import NetworkDescriptor
 
 
 @dataclass
-class Ide:
+class Ide(NetworkDescriptor):
     """Trains a network to classify the training identities, and takes the layer before the last.
 
-    It uses CUDA or MPS if there is one, and bfloat16 where that is faster. Each epoch is saved in
-    the cache, so an interrupted training resumes and a finished one is never repeated.
+    Each epoch is saved in the cache, so an interrupted training resumes and a finished one is never
+    repeated.
     """
 
     backbone: Annotated[
@@ -25,7 +24,7 @@ class Ide:
     ] = "resnet18"
     epochs: Annotated[
         int,
-        Setting("With 0 it stays as pretrained, and needs no labels.", at_least=0, at_most=1000),
+        Setting("With 0 it stays as pretrained, and needs no data.", at_least=0, at_most=1000),
     ] = 18
     rate: Annotated[
         float | None,
@@ -53,23 +52,40 @@ class Ide:
         self.size = input_size(self.backbone)
 
     @property
-    def supervised(self) -> bool:
+    def needs_training(self) -> bool:
         return self.epochs > 0
 
-    def fit(self, training: Training) -> Self:
-        from reid_ide.training import train
-        from reid_networks.inference import weights_of
+    def network(self, initialise: bool) -> Any:
+        from reid_networks.networks import Network
 
-        self.weights_ = weights_of(train(self, training))
-        vars(self).pop("_embedder", None)
+        download = initialise and self.pretrained and not self.weights
+        network = Network(self.backbone, self.needs_training, download)
+        if initialise and self.weights:
+            network.load_trunk(self.weights)
+        return network
+
+    def fetch_weights(self) -> None:
+        from reid_ide.training import seeded
+
+        if not (self.needs_training or "weights_" in vars(self)):
+            with seeded(0):
+                super().fetch_weights()
+
+    def fit(self, training: Training) -> Self:
+        from reid_ide.training import seeded, train
+        from reid_networks.hardware import Hardware
+
+        checkpoint, hardware = training.recall(), Hardware(self.device, self.precision)
+        if not hardware.is_present:
+            raise InputError(f"There is no {self.device} device to train on. Set ide.device=cpu.")
+        with seeded(training.seed):
+            network = self.network(initialise=not checkpoint)
+            if self.pretrained:
+                network.freeze_early_layers()
+            if self.epochs:
+                train(network, training, checkpoint, self.epochs, self.rate, hardware)
+        self.keep(network)
         return self
 
     def transform(self, images: Images) -> Floats:
-        return unit_rows(self._embedder(images))
-
-    @cached_property
-    def _embedder(self) -> Callable[[Images], Floats]:
-        from reid_networks.inference import Embedder
-        from reid_networks.networks import Network
-
-        return Embedder(Network(self.backbone, self.epochs > 0), self.weights_)
+        return unit_rows(super().transform(images))

@@ -1,7 +1,10 @@
 """Train a network to classify the training identities."""
 
 import logging
-from typing import TYPE_CHECKING, Any
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import safetensors.torch
@@ -14,16 +17,12 @@ from reid_core.contracts import Images, Training
 from reid_core.data.dataset import Indices
 from reid_core.toolkit.arrays import gather, take_rows
 from reid_core.toolkit.progress import task
-from reid_ide.optimiser import Optimiser
-from reid_networks.hardware import device, fast_precision, place
+from reid_networks.hardware import Hardware
 from reid_networks.networks import Network
-
-if TYPE_CHECKING:
-    from reid_ide.descriptor import Ide
 
 BATCH, TOGETHER = 64, 4
 """A batch is made of runs of this many images of one person."""
-WARM_UP, SMOOTHING = 0.15, 0.2
+WARM_UP, SMOOTHING, DECAY = 0.15, 0.2, 0.3
 PAIR_WEIGHT, PAIR_SHARPNESS = 0.3, 16
 SHIFT = 0.05
 """How far pictures are moved, as a share of their height."""
@@ -32,8 +31,8 @@ log = logging.getLogger("reid_core.ide")
 
 
 class Trainer:
-    def __init__(self, network: Network, identities: int) -> None:
-        self.where = device()
+    def __init__(self, network: Network, identities: int, hardware: Hardware) -> None:
+        self.hardware = hardware
         self.network = network
         self.classifiers = nn.ModuleList(
             nn.Linear(network.width, identities, bias=False) for _ in range(network.parts)
@@ -41,16 +40,17 @@ class Trainer:
         for weights in self.classifiers.parameters():
             nn.init.normal_(weights, std=0.001)
         self.whole = nn.ModuleDict({"network": network, "classifiers": self.classifiers})
-        place(self.whole.train(), self.where)
-        self.optimiser = Optimiser(self.whole.parameters())
+        hardware.place(self.whole.train())
+        self.optimiser = torch.optim.AdamW(self.whole.parameters(), weight_decay=DECAY, fused=True)
 
     def step(
         self, images: Images, identities: Indices, rate: float, rng: np.random.Generator
     ) -> float:
         """Learn from one batch, and return its loss."""
-        augmented = torch.from_numpy(augment(images, self.network.grey, rng)).to(self.where)
-        targets = torch.from_numpy(identities).to(self.where)
-        with fast_precision(self.where):
+        device = self.hardware.device
+        augmented = torch.from_numpy(augment(images, self.network.grey, rng)).to(device)
+        targets = torch.from_numpy(identities).to(device)
+        with self.hardware.autocast():
             embeddings = self.network(augmented).float()
         parts = zip(self.classifiers, embeddings.chunk(self.network.parts, dim=1), strict=True)
         logits = torch.cat([classify(part) for classify, part in parts])
@@ -61,12 +61,14 @@ class Trainer:
             loss = loss + PAIR_WEIGHT * _pair_loss(embeddings, targets)
         self.whole.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call,unused-ignore]
-        self.optimiser.step(rate)
+        self.optimiser.param_groups[0]["lr"] = rate
+        self.optimiser.step()
         return loss.item()
 
     def checkpoint(self, epochs: int, finished: bool) -> bytes:
         tensors = self.whole.state_dict(prefix="model/")
-        tensors |= {} if finished else self.optimiser.state_dict(prefix="optimiser/")
+        for number, state in () if finished else self.optimiser.state_dict()["state"].items():
+            tensors |= {f"{number}/{name}": value for name, value in state.items()}
         tensors["progress/epochs"] = torch.tensor(epochs)
         return safetensors.torch.save(
             {name: value.cpu().contiguous() for name, value in tensors.items()}
@@ -74,58 +76,60 @@ class Trainer:
 
     def resume(self, checkpoint: bytes) -> int:
         """Take up where a checkpoint left off, and return how many epochs it had done."""
-        groups: dict[str, dict[str, Any]] = {}
+        groups: dict[str, dict[str, Any]] = defaultdict(dict)
         for key, value in safetensors.torch.load(checkpoint).items():
             group, _, name = key.partition("/")
-            groups.setdefault(group, {})[name] = value
+            groups[group][name] = value
         self.whole.load_state_dict(groups["model"])
-        if "optimiser" in groups:
-            self.optimiser.load_state_dict(groups["optimiser"])
+        states = {int(group): state for group, state in groups.items() if group.isdigit()}
+        self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": states})
+        for weight, state in self.optimiser.state.items():  # The fused step needs one layout.
+            for name in ("exp_avg", "exp_avg_sq"):
+                state[name] = torch.empty_like(weight).copy_(state[name])
         return int(groups["progress"]["epochs"])
 
 
-def train(settings: Ide, training: Training) -> Network:
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch inside the block alone."""
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(training.seed)
-        checkpoint = training.recall() if settings.epochs else None
-        download = settings.pretrained and not (settings.weights or checkpoint)
-        network = Network(settings.backbone, settings.epochs > 0, download)
-        if settings.weights:
-            network.load_trunk(settings.weights)
-        if settings.pretrained:
-            network.freeze_early_layers()
-        if settings.epochs:
-            _run_epochs(network, settings, training, checkpoint)
-    return network
+        torch.manual_seed(seed)
+        yield
 
 
-def _run_epochs(
-    network: Network, settings: Ide, training: Training, checkpoint: bytes | None
+def train(
+    network: Network,
+    training: Training,
+    checkpoint: bytes | None,
+    epochs: int,
+    peak: float | None,
+    hardware: Hardware,
 ) -> None:
+    """The learning rate rises in a straight line to its `peak`, and falls likewise to zero."""
     identities = np.unique(training.labels.identities, return_inverse=True)[1]
     if identities.max() < 1:
         raise InputError("ide needs at least two training identities, or epochs=0.")
-    trainer = Trainer(network, int(identities.max()) + 1)
+    trainer = Trainer(network, int(identities.max()) + 1, hardware)
     done = trainer.resume(checkpoint) if checkpoint else 0
-    if done == settings.epochs:
+    if done == epochs:
         return
     if done:
-        log.info("Resuming ide after epoch %d of %d.", done, settings.epochs)
+        log.info("Resuming ide after epoch %d of %d.", done, epochs)
     images = gather(training.map(lambda batch: batch), len(identities))
     normalised = any(isinstance(layer, nn.BatchNorm2d) for layer in network.modules())
-    peak = settings.rate or (1e-3 if normalised else 1e-4)
+    peak = peak or (1e-3 if normalised else 1e-4)
     size = min(BATCH, len(images))
     steps = len(images) // size
-    with task("Training ide", settings.epochs * steps) as advance:
+    with hardware.claimed(), task("Training ide", epochs * steps) as advance:
         advance(done * steps)
-        for epoch in range(done, settings.epochs):
+        for epoch in range(done, epochs):
             # Seeding each epoch makes a resumed training the same as an unbroken one.
             rng = np.random.default_rng([training.seed, epoch])
             torch.manual_seed(int(rng.integers(1 << 62)))
             order = _shuffled_runs(identities, rng)
             for step in range(steps):
                 rows = order[step * size : (step + 1) * size]
-                progress = (epoch * steps + step + 0.5) / (settings.epochs * steps)
+                progress = (epoch * steps + step + 0.5) / (epochs * steps)
                 rate = peak * min(progress / WARM_UP, (1 - progress) / (1 - WARM_UP))
                 loss = trainer.step(take_rows(images, rows), identities[rows], rate, rng)
                 if not np.isfinite(loss):
@@ -133,7 +137,7 @@ def _run_epochs(
                         "ide's training diverged. Lower its rate: --set ide.rate=1e-4."
                     )
                 advance(1)
-            training.remember(trainer.checkpoint(epoch + 1, epoch + 1 == settings.epochs))
+            training.remember(trainer.checkpoint(epoch + 1, epoch + 1 == epochs))
 
 
 def _shuffled_runs(identities: Indices, rng: np.random.Generator) -> Indices:

@@ -1,6 +1,8 @@
 """Run a network that no longer learns."""
 
+import logging
 from collections.abc import Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -13,38 +15,40 @@ from torch.nn.utils import fuse_conv_bn_eval
 
 from reid_core.contracts import Floats, Images
 from reid_core.toolkit.parallel import runs
-from reid_networks.hardware import device, fast_precision, pays_for_bfloat16, place
+from reid_networks.hardware import Hardware
 
 CACHED_PIXELS = 32 * 128 * 64
 
-Weights = dict[str, NDArray[Any]]
-
-
-def weights_of(network: nn.Module) -> Weights:
-    return {name: value.cpu().numpy().copy() for name, value in network.state_dict().items()}
+log = logging.getLogger("reid_core.networks")
 
 
 class Embedder:
     """Takes over a network from uint8 pictures to vectors, and puts it in its fastest form."""
 
-    def __init__(self, network: nn.Module, weights: Mapping[str, NDArray[Any]]) -> None:
+    def __init__(
+        self, network: nn.Module, weights: Mapping[str, NDArray[Any]], hardware: Hardware
+    ) -> None:
+        if not hardware.is_present:  # A model that was fitted on a GPU must open anywhere.
+            log.warning("There is no %s device, so the network runs on the cpu.", hardware.device)
+            hardware = replace(hardware, device="cpu")
         network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
         network.eval().requires_grad_(False)
         for resnet in (m for m in network.modules() if isinstance(m, timm.models.ResNet)):
             _fold_normalisations(resnet)
-        self._network = network
-        place(network, device())
-        if pays_for_bfloat16(device().type):  # Else autocast would convert them on every call.
+        if hardware.precision == "bfloat16":  # Else autocast would convert them on every call.
             for layer in (m for m in network.modules() if isinstance(m, nn.Conv2d)):
                 layer.bfloat16()
+        with hardware.claimed():
+            hardware.place(network)
+        self._network, self._hardware = network, hardware
 
     def __call__(self, images: Images) -> Floats:
-        where = device()
+        hardware = self._hardware
         # On a processor, a few at a time stay in its cache.
         few = max(8, CACHED_PIXELS // (images.shape[1] * images.shape[2]))
-        pieces = runs(len(images), few if where.type == "cpu" else 256)
-        with torch.inference_mode(), fast_precision(where):
-            batches = (torch.tensor(images[piece], device=where) for piece in pieces)
+        pieces = runs(len(images), few if hardware.device == "cpu" else 256)
+        with hardware.claimed(), hardware.autocast(), torch.inference_mode():
+            batches = (torch.tensor(images[piece], device=hardware.device) for piece in pieces)
             return np.concatenate([self._network(batch).float().cpu().numpy() for batch in batches])
 
 

@@ -112,6 +112,10 @@ class Network(nn.Module):  # type: ignore[misc,unused-ignore]
             raise InputError(f"Cannot read {path} as a file of tensors alone: {cause}") from None
         if not isinstance(state, Mapping):
             raise InputError(f"{path} must hold a state dict: tensors by name.")
+        # A training checkpoint wraps the weights, and DataParallel puts a prefix on their names.
+        state = {
+            str(k).removeprefix("module."): v for k, v in state.get("state_dict", state).items()
+        }
         given, wanted = (
             {
                 name: getattr(tensor, "shape", None)
