@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from reid_core.models.fitting import fit
     from reid_core.models.model import Model, load_model
     from reid_core.results import Answer, Comparison, Result
+    from reid_core.toolkit.progress import watch_progress
 
 # The verbs load NumPy, which declaring or listing plugins must not.
 _LAZY = {
@@ -32,6 +33,7 @@ _LAZY = {
     "models.fitting": ("fit",),
     "models.model": ("Model", "load_model"),
     "results": ("Answer", "Comparison", "Result"),
+    "toolkit.progress": ("watch_progress",),
 }
 
 __all__ = [
@@ -57,6 +59,7 @@ __all__ = [
     "plugins",
     "score",
     "search",
+    "watch_progress",
 ]
 
 

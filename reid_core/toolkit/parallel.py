@@ -1,7 +1,7 @@
 """Threads. The heavy work releases the GIL, so nothing needs copying between processes."""
 
-import os
 import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,12 +10,16 @@ from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 
+from loky import cpu_count
 from threadpoolctl import ThreadpoolController
 
 from reid_core.errors import InputError
 
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_CORES: int = cpu_count()  # It heeds a container's quota.
 _jobs = ContextVar("jobs", default=_CORES)
+_lock = threading.Lock()
+_limits: list[int] = []
+_usual: dict[str, int] = {}
 
 
 def jobs() -> int:
@@ -30,16 +34,33 @@ def _libraries(_modules: int) -> Any:
 
 
 @contextmanager
+def _limit_libraries(threads: int) -> Iterator[None]:
+    """BLAS has one limit for the process, so the lowest one holds until the last block ends."""
+
+    def change(edit: Callable[[int], None]) -> None:
+        with _lock:
+            edit(threads)
+            for blas in _libraries(len(sys.modules)).select(user_api="blas").lib_controllers:
+                usual = _usual.setdefault(blas.filepath, blas.num_threads)
+                blas.set_num_threads(min([usual, *_limits]))
+            if not _limits:
+                _usual.clear()
+
+    change(_limits.append)
+    try:
+        with _libraries(len(sys.modules)).select(user_api="openmp").limit(limits=threads):
+            yield
+    finally:
+        change(_limits.remove)
+
+
+@contextmanager
 def limit_jobs(count: int | None) -> Iterator[None]:
     """Use at most this many cores inside the block, for linear algebra too."""
     if count is not None and count < 1:
         raise InputError(f"The number of jobs must be at least 1, not {count}.")
-    token = _jobs.set(min(count or jobs(), _CORES))
-    try:
-        with _libraries(len(sys.modules)).limit(limits=count and jobs()):
-            yield
-    finally:
-        _jobs.reset(token)
+    with _jobs.set(min(count or jobs(), _CORES)), _limit_libraries(jobs()):
+        yield
 
 
 def runs(count: int, length: int) -> list[slice]:
@@ -55,7 +76,7 @@ def parallel_map[T, R](function: Callable[[T], R], items: Sequence[T]) -> Iterat
         return
     pending: deque[Future[R]] = deque()
     pool = ThreadPoolExecutor(workers, initializer=_jobs.set, initargs=(1,))
-    with _libraries(len(sys.modules)).limit(limits=1):  # Nested thread pools fight.
+    with _limit_libraries(1):  # Nested thread pools fight.
         try:
             for item in items:
                 pending.append(pool.submit(function, item))

@@ -8,12 +8,16 @@ from rich.console import Console
 from rich.progress import (
     BarColumn,
     Progress,
+    TaskID,
     TaskProgressColumn,
     TextColumn,
     TimeElapsedColumn,
     TimeRemainingColumn,
 )
 
+Listener = Callable[[str, int, int | None], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _display: ContextVar[Progress | None] = ContextVar("display", default=None)
 
 
@@ -26,23 +30,35 @@ def show_progress(enabled: bool) -> Iterator[None]:
         return
     label = TextColumn("{task.description}", markup=False)
     columns = label, BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), TimeRemainingColumn()
-    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as display:
-        token = _display.set(display)
-        try:
-            yield
-        finally:
-            _display.reset(token)
+    display = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+    with display, _display.set(display):
+        yield
+
+
+@contextmanager
+def watch_progress(listener: Listener) -> Iterator[None]:
+    """Call `listener(step, done, total)` as this thread's work goes on. `total` may be None."""
+    with _listener.set(listener):
+        yield
 
 
 @contextmanager
 def task(description: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
     """Show a bar during the block. Call the yielded function with each amount of work done."""
-    display = _display.get()
-    if display is None:
-        yield lambda _: None
-        return
-    bar = display.add_task(description, total=total)
+    display, listener, done = _display.get(), _listener.get(), 0
+    bar = display.add_task(description, total=total) if display else TaskID(0)
+
+    def advance(amount: int) -> None:
+        nonlocal done
+        done += amount
+        if display:
+            display.advance(bar, amount)
+        if listener:
+            listener(description, done, total)
+
     try:
-        yield lambda amount: display.advance(bar, amount)
+        advance(0)
+        yield advance
     finally:
-        display.remove_task(bar)
+        if display:
+            display.remove_task(bar)

@@ -1,6 +1,10 @@
 import numpy as np
 from numba import njit
+from threadpoolctl import threadpool_info, threadpool_limits
 
+import reid_core
+from helpers import SMALL_DEMO, python
+from reid_core.toolkit import parallel
 from reid_core.toolkit.pixels import exp, log
 
 
@@ -14,3 +18,39 @@ def test_the_kernels_log_is_as_close_as_it_says():
     values = np.geomspace(1e-12, 1e12, 10_001, dtype=np.float32)
     actual = njit(lambda values: [log(value) for value in values])(values)
     np.testing.assert_allclose(actual, np.log(values.astype(float)), rtol=0, atol=1e-5)
+
+
+def blas_threads():
+    return {found["num_threads"] for found in threadpool_info() if found["user_api"] == "blas"}
+
+
+def test_a_containers_quota_bounds_the_threads_of_blas_too(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")  # loky takes it as it takes a quota.
+    code = """
+import numpy, threadpoolctl
+from reid_core.toolkit.parallel import jobs, limit_jobs
+with limit_jobs(None):
+    print(jobs(), max(found["num_threads"] for found in threadpoolctl.threadpool_info()))
+"""
+    assert python("-c", code).stdout.split() == ["1", "1"]
+
+
+def test_limits_that_overlap_leave_blas_as_they_found_it():
+    with threadpool_limits(2):
+        usual, first, second = blas_threads(), *map(parallel._limit_libraries, (1, 1))
+        first.__enter__(), second.__enter__()
+        first.__exit__(None, None, None)
+        assert blas_threads() == {1}
+        second.__exit__(None, None, None)
+        assert blas_threads() == usual
+
+
+def test_a_listener_hears_of_each_step_and_only_inside_its_block():
+    heard = []
+    with reid_core.watch_progress(lambda *news: heard.append(news)):
+        reid_core.extract(SMALL_DEMO, "whosv2")
+    assert ("Extracting", 0, 48) in heard
+    assert heard[-1] == ("Extracting", 48, 48)
+    count = len(heard)
+    reid_core.extract(SMALL_DEMO, "whosv2")
+    assert len(heard) == count
