@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import reid_core
 from helpers import squared
+from reid_core.toolkit.parallel import limit_jobs
 from reid_kreciprocal.reranker import KReciprocal
 
 
@@ -21,7 +22,7 @@ def literal(query, gallery, k1, k2, blend):
     pool = np.r_[query, gallery]
     distances = squared(pool, pool)
     distances /= distances.max(axis=1, keepdims=True)
-    order = distances.argsort(axis=1, kind="stable")
+    order = (distances - np.eye(len(pool))).argsort(axis=1, kind="stable")  # Itself first.
 
     def mutual(i, n):
         return {j for j in order[i, :n] if i in order[j, :n]}
@@ -44,6 +45,15 @@ def test_follows_the_definition_on_pools_of_any_size(seed, size, k1, k2):
     query, gallery = np.split(np.random.default_rng(seed).random((3 + size, 4), np.float32), [3])
     actual = KReciprocal(k1, k2, 0.3).rerank(query, gallery)(slice(0, 3))
     np.testing.assert_allclose(actual, literal(query, gallery, k1, k2, 0.3), atol=1e-5)
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_copies_of_an_image_come_in_the_same_order_on_any_number_of_cores(jobs):
+    for seed in range(8):
+        both = np.random.default_rng(seed).random((25, 3000), np.float32)
+        with limit_jobs(jobs):
+            actual = KReciprocal().rerank(both, both)(slice(0, 25))
+        np.testing.assert_allclose(actual, literal(both, both, 20, 6, 0.3), atol=1e-5)
 
 
 @pytest.mark.parametrize("people", [2, 30])

@@ -1,5 +1,8 @@
 """Each image's nearest neighbours, and its sparse vector of k-reciprocal ones."""
 
+from collections import defaultdict
+from hashlib import sha256
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -16,7 +19,18 @@ from reid_core.toolkit.parallel import parallel_map, runs
 
 def nearest_in_pool(pool: Floats, count: int) -> tuple[Indices, Floats]:
     """Each row's nearest rows, itself first, and its greatest squared distance to any."""
-    found, farthest = nearest(pool, pool, squared_norms(pool), count)
+    # A query is often in the gallery too. BLAS rounds by position, so such copies are searched for
+    # as one. Their order would otherwise depend on the number of threads.
+    by_content = defaultdict(list)
+    for row, vector in enumerate(pool):
+        by_content[sha256(vector.tobytes()).digest()].append(row)
+    copies = list(by_content.values())
+    distinct = pool[[rows[0] for rows in copies]] if len(copies) < len(pool) else pool
+    found, farthest = np.empty((len(pool), count), np.int64), np.empty(len(pool), f32)
+    searched = nearest(distinct, distinct, squared_norms(distinct), count)
+    for rows, near, greatest in zip(copies, searched[0].tolist(), searched[1], strict=True):
+        found[rows] = list(islice(chain.from_iterable(copies[n] for n in near), count))
+        farthest[rows] = greatest
     itself = np.arange(len(pool))[:, None]
     order = (found == itself).argsort(axis=1, kind="stable")[:, :-1]  # A copy of it may come first.
     others = np.take_along_axis(found, order, axis=1)
@@ -51,6 +65,12 @@ def _mutual(neighbours: Indices, count: int) -> Indices:
 def _expand(
     pool: Floats, farthest: Floats, full: Indices, half: Indices, start: int, stop: int
 ) -> tuple[Floats, Indices, Indices]:
+    """The sparse rows of these images: all their weights and members, and each row's size.
+
+    1. An image's core is its mutual neighbours, from `full`.
+    2. A member's `half` set joins the row if more than two thirds of it is in the core.
+    3. Each member weighs exp(−d² / farthest), and a row's weights sum to one.
+    """
     most = (stop - start) * min(len(pool), full.shape[1] * (half.shape[1] + 1))
     weights, members = np.empty(most, f32), np.empty(most, np.int64)
     sizes = np.empty(stop - start, np.int64)

@@ -73,7 +73,11 @@ def _blend(
     holders: Indices,
     holder_weights: Floats,
 ) -> None:
-    """Mix the Jaccard distance into a block of original distances, in place."""
+    """Mix the Jaccard distance into a block of original distances, in place.
+
+    A query's overlap with a gallery image is the sum of the smaller weights on their shared
+    members. Walking each member's holders finds them all. Jaccard is 1 − overlap / (2 − overlap).
+    """
     overlap = np.empty(distances.shape[1], np.float32)
     for row in range(len(distances)):
         query = first + row
