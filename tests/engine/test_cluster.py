@@ -5,22 +5,27 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import reid_core
 from helpers import SMALL_DEMO, fake_install, python
+from reid_core import InputError
+from reid_core.components import registry
+from reid_core.engine.cluster import Cluster
 
 distributed = pytest.importorskip("distributed")
 
 PLUGIN = """
-import os, signal
+import contextlib, os, signal
 from reid_core import Component, hookimpl
 
 @hookimpl
 def reid_descriptors():
-    return [Component("fatal", "Kills the worker that has FATAL set", "fatal:Fatal")]
+    return [Component("fatal", "Kills the first worker to call it twice", "fatal:Fatal")]
 
 class Fatal:
     size, calls = (4, 2), []
@@ -28,7 +33,9 @@ class Fatal:
     def transform(self, images):
         self.calls.append(1)
         if os.environ.get("FATAL") and len(self.calls) == 2:
-            os.kill(os.getpid(), signal.SIGKILL)
+            with contextlib.suppress(FileExistsError):
+                os.mkdir("killed")
+                os.kill(os.getpid(), signal.SIGKILL)
         return images.reshape(len(images), -1)
 """
 
@@ -43,14 +50,14 @@ def cluster(tmp_path_factory):
     shared = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
     shared += ["--scheduler-file", folder / "scheduler.json"]
 
-    def start(*arguments, **variables):
-        env = os.environ | {"PYTHONPATH": str(folder / "workers"), **variables}
+    def start(*arguments):
+        env = os.environ | {"PYTHONPATH": str(folder / "workers"), "FATAL": "1"}
         return subprocess.Popen(
             [sys.executable, "-m", "dask", *arguments, *shared], env=env, cwd=folder
         )
 
     worker = ("worker", "--no-nanny", "--nthreads", "1")
-    processes = [start("scheduler", "--port", "0"), start(*worker), start(*worker, FATAL="1")]
+    processes = [start("scheduler", "--port", "0"), start(*worker), start(*worker)]
     try:
         deadline = time.monotonic() + 60
         while not (folder / "scheduler.json").exists() and time.monotonic() < deadline:
@@ -73,8 +80,7 @@ def test_trials_equal_a_local_runs(cluster, trials):
         for address in (None, cluster[0])
     )
     assert remote.before_rerank.scores == pytest.approx(local.before_rerank.scores)
-    # Each image is in the re-ranker's pool twice, and rounding decides which twin comes first.
-    assert remote.scores["map"] == pytest.approx(local.scores["map"], abs=0.5)
+    assert remote.scores == pytest.approx(local.scores)
 
 
 def test_workers_need_no_files_to_embed_or_enrol(cluster, site, tmp_path):
@@ -104,5 +110,41 @@ def test_a_worker_killed_half_way_changes_nothing(cluster):
         python(*command, "--cluster", address, path=plugins),
     )
     assert remote.returncode == 0, remote.stderr
-    assert [worker.poll() is None for worker in workers] == [True, False]
+    assert sorted(worker.poll() is None for worker in workers) == [False, True]
     assert json.loads(remote.stdout)["map"] == pytest.approx(json.loads(local.stdout)["map"])
+
+
+@pytest.fixture
+def small_cluster():
+    """One worker, in this process."""
+    options = {"processes": False, "protocol": "tcp://", "host": "127.0.0.1", "scheduler_port": 0}
+    with distributed.LocalCluster(
+        n_workers=1, threads_per_worker=1, dashboard_address=None, **options
+    ) as local:
+        yield local
+
+
+def test_losing_the_last_worker_is_an_error(small_cluster, monkeypatch):
+    with closing(Cluster(small_cluster.scheduler_address, [])) as cluster:
+        results = cluster.map(abs, range(10))
+        assert next(results) == 0
+        monkeypatch.setattr("reid_core.engine.cluster.PATIENCE", 0.5)
+        small_cluster.scale(0)
+        while small_cluster.scheduler.workers:
+            time.sleep(0.05)
+        with pytest.raises(InputError, match="no workers"):
+            list(results)
+
+
+def test_a_worker_that_joins_late_is_checked_like_the_first(small_cluster, monkeypatch):
+    (entry,) = reid_core.plugins("gog")
+    with closing(Cluster(small_cluster.scheduler_address, [entry])) as cluster:
+        results = cluster.map(abs, range(10))
+        assert next(results) == 0
+        older = registry.Registry([replace(entry, version="0.0")])
+        monkeypatch.setattr(registry, "installed", lambda: older)
+        small_cluster.scale(2)
+        small_cluster.wait_for_workers(2)
+        with pytest.raises(InputError, match="lacks gog") as refusal:
+            list(results)
+    assert str(refusal.value).count("tcp://") == 1
