@@ -48,6 +48,29 @@ def test_it_mixes_by_name_and_a_model_carries_the_file(network, tmp_path):
     np.testing.assert_array_equal(reid_core.load_model(tmp_path / "m").embed(SMALL_DEMO), before)
 
 
+def test_weights_in_a_second_file_count_in_the_cache_and_travel_with_the_model(tmp_path):
+    def export(scale):
+        weights = onnx.numpy_helper.from_array(np.full((3, 16, 8), scale, np.float32), "w")
+        ends = [
+            [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, ["n", 3, 16, 8])]
+            for name in "xy"
+        ]
+        nodes = [onnx.helper.make_node("Mul", ["x", "w"], ["y"])]
+        graph = onnx.helper.make_graph(nodes, "scale", *ends, [weights])
+        opsets = [onnx.helper.make_opsetid("", 17)]
+        model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=8)
+        data.unlink(missing_ok=True)
+        onnx.save(model, path, save_as_external_data=True, location=data.name, size_threshold=0)
+        return reid_core.extract(SMALL_DEMO, f"onnx(path='{path}')")["features"]
+
+    path, data = tmp_path / "net.onnx", tmp_path / "net.onnx.data"
+    np.testing.assert_allclose(2 * export(1), export(2))
+    model = reid_core.fit(SMALL_DEMO, f"onnx(path='{path}')", "cosine", output=tmp_path / "m")
+    before = model.embed(SMALL_DEMO)
+    path.unlink(), data.unlink()
+    np.testing.assert_array_equal(reid_core.load_model(tmp_path / "m").embed(SMALL_DEMO), before)
+
+
 @pytest.mark.parametrize(
     ("shape", "height", "message"),
     [
