@@ -7,13 +7,28 @@ from reid_retinex.blur import blur
 from reid_retinex.preprocessor import Retinex
 
 
+def literal_gentle(image, quantiles):
+    lifted = np.ascontiguousarray(image.transpose(2, 0, 1)) + 10.0
+    contrast = sum(np.log1p(lifted / blur(lifted, sigma, 3)) for sigma in (5.0, 20.0))
+    low, high = quantiles(contrast, [0.039, 0.982])
+    stretched = ((contrast - low) / (high - low)).clip(0, 1)
+    levels = 255 * stretched * np.log2(1 + 3 * lifted / lifted.sum(axis=0))
+    return levels.clip(lifted - 10, 255).astype(int).transpose(1, 2, 0)
+
+
 def test_the_gentle_form_is_close_to_lomos_program(golden):
-    expected = golden("lomo")
-    corrected = Retinex("gentle").transform(expected["images"])
-    error = np.abs(corrected.astype(int) - expected["retinex_images"]).mean(axis=(1, 2, 3))
-    # Exact quantiles give 2.6 on the flattest picture. Reading them off a histogram adds 0.25.
-    assert error.max() < 2.9
-    assert (corrected >= expected["images"]).all()
+    def rounded_up(values, shares):
+        return np.ceil(1024 * np.quantile(values, shares, method="inverted_cdf")) / 1024
+
+    images, expected = (golden("lomo")[name] for name in ("images", "retinex_images"))
+    corrected = Retinex("gentle").transform(images)
+    assert (corrected >= images).all()
+    for image, ours, theirs in zip(images, corrected.astype(int), expected, strict=True):
+        assert np.abs(literal_gentle(image, np.quantile) - theirs).mean() < 2.7
+        # The kernel departs from that only in rounding its quantiles up, which costs 0.25 where
+        # bright values are sparse. Stored embeddings depend on it, so it stays.
+        assert np.abs(literal_gentle(image, rounded_up) - ours).mean() < 0.02
+        assert np.abs(ours - theirs).mean() < 2.9
 
 
 def literal_blur(plane, sigma, lag):

@@ -41,6 +41,7 @@ class FifteenD:
 
 @kernel
 def _describe(images: Images, in_lab: bool, signed: bool, l1: bool, stride: int) -> Floats:
+    """(images, rows, columns, 15): convert the colours, sum each channel's patches, and root."""
     rows, columns = (HEIGHT - PATCH) // stride + 1, (WIDTH - PATCH) // stride + 1
     grids = np.empty((len(images), rows, columns, 3 * TERMS), f32)
     planes = np.empty((3, HEIGHT * WIDTH), f32)
@@ -59,7 +60,10 @@ def _describe(images: Images, in_lab: bool, signed: bool, l1: bool, stride: int)
 
 @helper
 def _patch_sums(plane: Floats, signed: bool, stride: int, grid: Floats, first: int) -> None:
-    """Central differences, with the edge pixels repeated outwards."""
+    """Sum the five terms down each row of patches, and then across each patch.
+
+    Derivatives are central differences, with the edge pixels repeated outwards.
+    """
     line = np.empty(WIDTH + 2, f32)
     sums = np.empty((TERMS, WIDTH), f32)
     for row in range(grid.shape[0]):

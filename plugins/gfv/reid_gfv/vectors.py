@@ -67,7 +67,11 @@ def _finish(
     out: Floats,
     stripe: int,
 ) -> None:
-    """From each component's weighted sums of (x, x², 1) to its part of the stripe's vector."""
+    """From each component's weighted sums of (x, x², 1) to its part of the stripe's vector.
+
+    With z = (x − μ) / σ and the component's weight w, u is Σz / √w and v is Σ(z² − 1) / √(2w).
+    Both are rooted `roots` times, and the stripe is scaled to its share of a unit vector.
+    """
     depth = means.shape[1]
     for n in range(len(sums)):
         for k in range(len(means)):

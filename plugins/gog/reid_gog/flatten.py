@@ -130,7 +130,11 @@ def _reflect(n: int, normals: Lanes, k: int, vectors: Lanes, target: Lanes, top:
 def _sum_fractions(
     n: int, matrix: Lanes, vectors: Lanes, trace: Lanes, factors: Lanes, out: Lanes
 ) -> None:
-    """Σ wⱼ(P + sⱼI)⁻¹ for tridiagonal P, from the LDLᵀ factors of every term side by side."""
+    """Σ wⱼ(P + sⱼI)⁻¹ for tridiagonal P, from the LDLᵀ factors of every term side by side.
+
+    A pass down the rows factors each P + sⱼI. A pass back up builds the inverses row by row, and
+    adds them into `out` as it goes.
+    """
     steps, entries = 0, 1
     mean_square = vectors[_BESIDE, 0] * vectors[_BESIDE, 0]
     scale = 1 + mean_square + trace  # No eigenvalue is larger.

@@ -87,6 +87,11 @@ def _scatter(size: int, count: int, deviations: Lanes, scale: Lanes, out: Lanes)
 
 @helper
 def _patches(depth: int, bands: Lanes, out: Lanes) -> None:
+    """From bands (rows, columns, depth + 1) to a flattened Gaussian for each patch.
+
+    Each patch takes its mean, its deviations from that, their covariance, and then `flatten`. The
+    last plane counts the pixels inside the image, so those outside it add nothing.
+    """
     deviations = as_lanes(np.empty((depth, PATCH * PATCH, LANES), np.float32))
     mean = as_lanes(np.empty((depth + 1, LANES), np.float32))
     covariance = as_lanes(np.empty((depth, depth, LANES), np.float32))
@@ -112,6 +117,12 @@ def _patches(depth: int, bands: Lanes, out: Lanes) -> None:
 
 @helper
 def _regions(size: int, patches: Lanes) -> Floats:
+    """From flattened patches (patches, size) to flattened regions (values, REGIONS).
+
+    1. Each band's mean and covariance, with patches near the middle column weighing most.
+    2. Each region's, from those of its two bands and the gap between their means.
+    3. `flatten`, as for a patch.
+    """
     means = np.empty((size, LANES), np.float32)
     covariances = np.empty((size, size, LANES), np.float32)
     mean, covariance = as_lanes(means), as_lanes(covariances)

@@ -29,6 +29,7 @@ def pixel_features(image: Images, space: int) -> Floats:
 
 @helper
 def _gradients(image: Images, planes: Floats) -> None:
+    """Fill planes 1 to 4: luma's gradient, with its size shared between the nearest directions."""
     luma = np.zeros((HEIGHT + 2, WIDTH + 2), f32)  # The authors pad with zeros.
     for y in range(HEIGHT):
         for x in range(WIDTH):

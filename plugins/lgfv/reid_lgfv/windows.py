@@ -54,6 +54,13 @@ def _blocks(
     inverse_sigmas: Floats,
     scales: Floats,
 ) -> Blocks:
+    """From a grid (height, width, depth) and its posteriors (height, width, k).
+
+    1. List, for each component, the patches whose posterior exceeds `prune`.
+    2. Add each such patch's (u, v) to that component's block in the nine windows around it.
+       `slots` says where each window's latest block is.
+    3. Root the component's blocks, and add their squares to their windows' norms.
+    """
     height, width, depth = grid.shape
     rows, columns = height - WINDOW + 1, width - WINDOW + 1
     touched = np.empty((len(means), height * width), np.int32)
@@ -117,6 +124,7 @@ def _average(blocks: Floats, windows: Indices, starts: Indices, inverse_norms: F
 def _project(
     blocks: Floats, windows: Indices, starts: Indices, inverse_norms: Floats, projection: Floats
 ) -> Floats:
+    """(windows, dims): one product for each component, whose rows are added to their windows."""
     projected = np.zeros((len(inverse_norms), projection.shape[2]), f32)
     for k in range(len(projection)):
         products = blocks[starts[k] : starts[k + 1]] @ projection[k]

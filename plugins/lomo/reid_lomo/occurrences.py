@@ -29,6 +29,13 @@ def value_heights() -> Floats:
 
 @kernel
 def describe(for_colour: Images, for_texture: Images) -> Floats:
+    """One vector for each picture: the colour histograms, then the patterns at each radius.
+
+    1. Each pixel gets an HSV code, out of 512, and at each radius a SILTP code, out of 81.
+    2. Codes are counted in 10×10 windows. A row of windows keeps log(1 + each greatest count).
+    3. That is repeated at a half and a quarter of the size.
+    4. Each of the three parts is scaled to unit length.
+    """
     vectors = np.zeros((len(for_colour), ROWS * (COLOURS + len(RADII) * PATTERNS)), np.float32)
     for n in range(len(vectors)):
         colour, texture = vectors[n, : ROWS * COLOURS], vectors[n, ROWS * COLOURS :]

@@ -32,7 +32,10 @@ def blur(planes: Planes, sigma: float, lag: int) -> Planes:
 
 @helper
 def _blur_rows(plane: Planes, weights: Weights, lag: int, out: Planes) -> None:
-    """The result is transposed, so that all rows advance together, and a second call undoes it."""
+    """Run the recurrence along the rows, forwards and then backwards.
+
+    The result is transposed, so that all rows advance together, and a second call undoes it.
+    """
     rows, columns = plane.shape
     state = np.empty((columns + 6, rows), plane.dtype)  # Three values of padding start each pass.
     for x in range(columns + 3):

@@ -18,6 +18,13 @@ STEPS, MAX_CONTRAST = 1024, 8
 
 @kernel
 def brighten(images: Images) -> Images:
+    """Correct each picture on its own, as three planes that are lifted off black.
+
+    1. A value's contrast is Σ log(1 + value / blurred), over both blurs.
+    2. Contrasts are stretched from 0 to 1, between two quantiles of the whole picture's.
+    3. That is multiplied by log₂(1 + 3 × the channel's share of its pixel), to restore colour.
+    4. No value ends darker than it began.
+    """
     count, height, width, _ = images.shape
     corrected, size = np.empty_like(images), height * width
     planes, contrast = np.empty((3, height, width), f32), np.empty(3 * size, f32)

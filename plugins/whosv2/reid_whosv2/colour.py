@@ -17,6 +17,7 @@ COLOUR_LENGTH = STRIPES * SPACES * BINS
 
 @helper
 def colour_histograms(image: Images, mask: Floats, out: Floats) -> None:
+    """Write (stripes, spaces, bins): each pixel adds its weight in the mask, and rows are unit."""
     bins = _bins(image.reshape(-1)).reshape(SPACES, HEIGHT, WIDTH)
     out[:] = 0
     histograms = out.reshape(STRIPES, SPACES, BINS)
@@ -37,6 +38,7 @@ def colour_histograms(image: Images, mask: Floats, out: Floats) -> None:
 
 @helper
 def _bins(rgb: Images) -> Images:
+    """Each pixel's bin in RGB (4×4×4), in hue and saturation (8×8), and in Lab (4×4×4)."""
     bins = np.empty((SPACES, HEIGHT * WIDTH), np.uint8)
     for i in range(HEIGHT * WIDTH):
         red, green, blue = rgb[3 * i], rgb[3 * i + 1], rgb[3 * i + 2]

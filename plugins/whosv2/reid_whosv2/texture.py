@@ -45,6 +45,12 @@ _PATTERN_BINS = _uniform_patterns()
 
 @helper
 def hog(image: Images, out: Floats) -> None:
+    """Write the blocks, as (columns, rows, 2×2 cells, orientations).
+
+    1. Each pixel's gradient votes for its two nearest orientations.
+    2. Votes are shared between the nearest 8×8 cells, first down and then across.
+    3. Each block of 2×2 cells is scaled to unit length, clipped, and scaled again.
+    """
     votes = _orientation_votes(image)
     cells = np.empty((HOG_ROWS, HOG_COLUMNS, HOG_BINS), f32)
     strip = np.empty((HOG_BINS, COLUMNS), f32)
@@ -78,6 +84,7 @@ def hog(image: Images, out: Floats) -> None:
 
 @helper
 def _orientation_votes(image: Images) -> Floats:
+    """(rows, orientations, columns), from the channel with the strongest gradient at each pixel."""
     padded = np.zeros((3, ROWS + 2, COLUMNS + 2), f32)
     for y in range(ROWS):
         for x in range(COLUMNS):
@@ -101,6 +108,12 @@ def _orientation_votes(image: Images) -> Floats:
 
 @helper
 def lbp(image: Images, out: Floats) -> None:
+    """Write the histograms, as (patterns, columns, rows).
+
+    1. Each grey pixel gets a bit for each brighter neighbour, and that code's uniform pattern.
+    2. Its vote is shared between the nearest 16×16 cells, first across and then down.
+    3. Each cell's histogram is scaled to sum to one, and rooted.
+    """
     window = np.empty((ROWS, COLUMNS), np.uint8)
     for y in range(ROWS):
         for x in range(COLUMNS):
