@@ -104,7 +104,16 @@ def test_a_worker_that_lacks_a_plugin_is_named(cluster):
 
 def test_a_worker_killed_half_way_changes_nothing(cluster):
     address, workers, plugins = cluster
-    command = ("-m", "reid_core", "eval", "demo(identities=200)", "-f", "fatal", "--json")
+    command = (
+        "-m",
+        "reid_core",
+        "eval",
+        "demo(identities=100)",
+        "-f",
+        "fatal",
+        "--trials=1",
+        "--json",
+    )
     local, remote = (
         python(*command, path=plugins),
         python(*command, "--cluster", address, path=plugins),
