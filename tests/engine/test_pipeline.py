@@ -7,6 +7,7 @@ import pytest
 import reid_core
 from helpers import SMALL_DEMO, Mean, write_pictures
 from reid_core import InputError, PluginError
+from reid_core.data import pictures
 from reid_core.data.dataset import Dataset
 from reid_core.engine import extractor
 from reid_core.toolkit import arrays
@@ -112,14 +113,14 @@ def test_fixed_features_are_extracted_once_for_all_trials(toys):
     assert (toys["cells"], toys["codebooks"]) == (48, 3)
 
 
-def test_each_picture_is_decoded_once_for_all_sizes(toys):
-    decoded = Counter()
-
-    def counted(sample):
-        return replace(sample, pixels=lambda: decoded.update([sample.path]) or sample.pixels())
-
-    reid_core.evaluate(Dataset([counted(s) for s in fixed_split().samples]), ["mean", "whosv2"])
-    assert set(decoded.values()) == {1}
+def test_each_picture_is_decoded_once_for_all_sizes(toys, monkeypatch, tmp_path):
+    decoded, decode = Counter(), pictures.decode
+    monkeypatch.setattr(pictures, "decode", lambda data: decoded.update([data]) or decode(data))
+    samples = fixed_split().samples
+    files = write_pictures(tmp_path, [f"{n}.png" for n in range(len(samples))])
+    stored = [replace(s, path=str(f), pixels=None) for s, f in zip(samples, files, strict=True)]
+    reid_core.evaluate(Dataset(stored), ["mean", "whosv2"])
+    assert list(decoded.values()) == [1] * len(samples)
 
 
 def test_results_do_not_depend_on_cores_cache_or_mapping_from_disk(monkeypatch):
