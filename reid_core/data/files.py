@@ -1,5 +1,6 @@
 """List pictures and folders as a person sees them."""
 
+import io
 import json
 import os
 import re
@@ -71,10 +72,10 @@ def read_bytes(path: Path) -> bytes:
 
 
 def read_text(path: Path) -> str:
-    """Unicode in any of its encodings, which include Excel's "Unicode text"."""
+    """Unicode in any of its encodings, which include Excel's "Unicode text", with any line ends."""
     content = read_bytes(path)
     try:
-        return content.decode(json.detect_encoding(content))
+        return io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content)).read()
     except UnicodeDecodeError:
         raise InputError(
             f"{path} is not Unicode text. Save it as UTF-8, which Excel calls 'CSV UTF-8'."

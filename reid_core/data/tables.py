@@ -23,6 +23,7 @@ MAX_TABLE_BYTES = 1_000_000_000
 _MAX_TITLE_LINES = 50
 _MAX_PROBLEMS = 20
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_FAILED_LOOKUPS = ("#N/A", "#REF!", "#VALUE!", "#NAME?")
 _NUMBER = re.compile(r"[-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -86,7 +87,7 @@ class Table:
 
 def is_missing(cell: str) -> bool:
     """Empty, or a program's word for that. Never ask this of a name: NA may be somebody's."""
-    return cell.lower() in ("", "nan", "nat", "none", "null", "na", "n/a", "<na>", "#n/a")
+    return cell.lower() in ("", "nan", "nat", "none", "null", "na", "n/a", "<na>")
 
 
 def read_table(
@@ -114,7 +115,7 @@ def read_table(
             raise InputError(f"{path} has tables on the sheets {', '.join(starts)}. Keep one.")
         start = next(iter(starts.values()), None)
     else:
-        lines = io.StringIO(read_text(path), newline=None).readlines()
+        lines = io.StringIO(read_text(path)).readlines()
         grids = [_Text(path, lines, mark) for mark in (";\t|, " if order else ",;\t|")]
         start = _start(grids, strength, is_data)
     if start is None:
@@ -218,7 +219,7 @@ def _collect(path: Path, lines: _Lines, columns: Columns, order: Sequence[str]) 
                 f"{path}, line {line}: more cells than the header has. "
                 "Quote any cell that holds the separator."
             )
-        row = {name: _unguarded(cells[n]) if n < len(cells) else "" for name, n in places.items()}
+        row = {name: _as_meant(cells[n]) if n < len(cells) else "" for name, n in places.items()}
         if any("\n" in cell for cell in row.values()):
             raise InputError(
                 f"{path}, line {line}: a cell has a line break in it, or a quote that opens on an "
@@ -229,7 +230,9 @@ def _collect(path: Path, lines: _Lines, columns: Columns, order: Sequence[str]) 
     return table
 
 
-def _unguarded(cell: str) -> str:
+def _as_meant(cell: str) -> str:
+    if cell in _FAILED_LOOKUPS:  # As in a workbook, where they read as empty.
+        return ""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 

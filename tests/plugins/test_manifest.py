@@ -180,6 +180,10 @@ def test_a_file_is_found_in_either_unicode_form(read, tmp_path):
     assert sample.identity == "Jos\u00e9"
 
 
+def test_a_failed_lookup_is_nobody(read):
+    assert read(CLEAN.replace("NA", "#N/A")).samples[2].identity is None
+
+
 def test_excels_unicode_text(read):
     text = CLEAN.replace("NA", "Łucja")
     assert read(text.replace(",", "\t"), "utf-16").samples == read(text).samples

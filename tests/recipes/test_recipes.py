@@ -100,3 +100,10 @@ def test_a_bad_recipe_names_its_fault(tmp_path, text, message):
     (tmp_path / "r.toml").write_text(text)
     with pytest.raises(InputError, match=message):
         load_recipe(tmp_path / "r.toml")
+
+
+@pytest.mark.parametrize(("encoding", "line_end"), [("utf-16", "\r\n"), ("utf-8", "\r")])
+def test_a_recipe_as_other_systems_save_it(tmp_path, encoding, line_end):
+    text = 'features = ["gog"]\ndescription = "Café"\n'
+    (tmp_path / "r.toml").write_text(text, encoding, newline=line_end)
+    assert load_recipe(tmp_path / "r.toml").description == "Café"
