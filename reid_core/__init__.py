@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from reid_core.components import provenance as provenance  # It notes the time before plugins load.
-from reid_core.components.hooks import Component, hookimpl
+from reid_core.components.hooks import Command, Component, hookimpl
 from reid_core.components.registry import plugins
 from reid_core.components.settings import Setting
 from reid_core.errors import ConflictError, ContradictionError, InputError, PluginError
@@ -38,6 +38,7 @@ _LAZY = {
 
 __all__ = [
     "Answer",
+    "Command",
     "Comparison",
     "Component",
     "ConflictError",

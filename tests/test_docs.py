@@ -16,6 +16,7 @@ import typer
 
 from helpers import demo_images, pip_install, python, write_demo
 from reid_core.cli import app
+from reid_core.cli.contributed import Declared
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -29,9 +30,9 @@ def commands(text):
 
 def command_named(words):
     command = typer.main.get_command(app)
-    while words and words[0] in getattr(command, "commands", ()):
-        command, words = command.commands[words[0]], words[1:]
-    return command
+    while words and hasattr(command, "commands") and command.get_command(None, words[0]):
+        command, words = command.get_command(None, words[0]), words[1:]
+    return command.load() if isinstance(command, Declared) else command
 
 
 @pytest.fixture

@@ -12,15 +12,15 @@ from importlib.metadata import version
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
 
 from reid_core.cli import cache, evaluation, gallery, models, options, plugins, printing
+from reid_core.cli.contributed import WithPlugins
 from reid_core.errors import InputError, PluginError
 
 BAD_INPUT, FAILURE = 2, 1
 
 
-class _EscapesUsageErrors(TyperGroup):
+class _EscapesUsageErrors(WithPlugins):
     """They quote arguments, and a shell's glob can put any file's name among those."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:

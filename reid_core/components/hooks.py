@@ -1,4 +1,4 @@
-"""The hooks. They only declare components; `reid_core.contracts` says how each computes."""
+"""The hooks. They only declare; `reid_core.contracts` says how each component computes."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -47,5 +47,17 @@ class Component:
     paper: str | None = None
 
 
-SPECIFICATIONS = SimpleNamespace({kind.hook: hookspec(lambda: ()) for kind in Kind})
-"""Each hook takes no argument, and returns an iterable of `Component`."""
+@dataclass(frozen=True)
+class Command:
+    """`reid NAME`, which is imported only when somebody runs it."""
+
+    name: str
+    summary: str
+    target: str
+    """Where it is, as "module:name": a function that Typer can read, or a `typer.Typer`."""
+
+
+SPECIFICATIONS = SimpleNamespace(
+    {kind.hook: hookspec(lambda: ()) for kind in Kind}, reid_commands=hookspec(lambda: ())
+)
+"""Each hook takes no argument, and returns an iterable of `Component`, or of `Command`."""

@@ -1,7 +1,9 @@
-"""Find the installed plugins, and the components that they declare."""
+"""Find the installed plugins, and the components and commands that they declare."""
 
 import logging
 import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
@@ -10,7 +12,7 @@ from pkgutil import resolve_name
 import pluggy
 
 from reid_core.components import hooks
-from reid_core.components.hooks import Component, Kind
+from reid_core.components.hooks import Command, Component, Kind
 from reid_core.errors import InputError, PluginError, suggest
 
 NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]*")
@@ -37,19 +39,43 @@ class Entry:
 
     def load(self) -> type:
         """Import the component's class."""
-        try:
+        with loading(self.title):
             return resolve_name(self.target)
-        except InputError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise PluginError(
-                f"{self.title} cannot be loaded: {type(error).__name__}: {error}"
-            ) from error
+
+
+@dataclass(frozen=True)
+class CommandEntry:
+    name: str
+    summary: str
+    target: str
+    distribution: str
+
+
+@contextmanager
+def loading(title: str) -> Iterator[None]:
+    """Blame a plugin for whatever goes wrong in the block."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise PluginError(f"{title} cannot be loaded: {type(error).__name__}: {error}") from error
+
+
+def only[T: (Entry, CommandEntry)](claims: Sequence[T]) -> T:
+    """The order of installation never picks a winner."""
+    if len(claims) > 1:
+        rivals = " and ".join(f"{entry.distribution} ({entry.target})" for entry in claims)
+        raise InputError(
+            f"The name {claims[0].name} is claimed by {rivals}. Uninstall all but one."
+        )
+    return claims[0]
 
 
 @dataclass
 class Registry:
     entries: list[Entry] = field(default_factory=list)
+    commands: list[CommandEntry] = field(default_factory=list)
 
     def add(self, plugin: object, distribution: str, version: str) -> None:
         """Record all that a plugin declares or, if any of its hooks is wrong, nothing."""
@@ -58,12 +84,18 @@ class Registry:
         manager.add_hookspecs(hooks.SPECIFICATIONS)  # type: ignore[arg-type]
         manager.register(plugin)
         manager.check_pending()
+        commands = [
+            CommandEntry(_name(command), command.summary, command.target, distribution)
+            for declared in manager.hook.reid_commands()
+            for command in declared
+        ]
         self.entries += [
             _entry(component, kind, distribution, version)
             for kind in Kind
             for declared in getattr(manager.hook, kind.hook)()
             for component in declared
         ]
+        self.commands += commands
 
     def of_kind(self, *kinds: Kind) -> list[Entry]:
         return [entry for entry in self.entries if entry.kind in kinds]
@@ -71,23 +103,23 @@ class Registry:
     def find(self, name: str, *kinds: Kind) -> Entry:
         """The one component of these kinds that has this name."""
         named = [entry for entry in self.entries if entry.name == name.lower()]
-        matches = [entry for entry in named if entry.kind in kinds]
-        if len(matches) == 1:
-            return matches[0]
-        if matches:
-            rivals = " and ".join(f"{entry.distribution} ({entry.target})" for entry in matches)
-            raise InputError(f"The name {name} is claimed by {rivals}. Uninstall all but one.")
+        if matches := [entry for entry in named if entry.kind in kinds]:
+            return only(matches)
         wanted = "component" if len(kinds) == len(Kind) else " or ".join(kinds)
         advice = suggest(name, {entry.name for entry in self.of_kind(*kinds)})
         actual = f" That name belongs to the {named[0].kind}s." if named else ""
         raise InputError(f"No {wanted} is named '{name}'.{actual} {advice}")
 
 
+def _name(declared: Component | Command) -> str:
+    if not NAME.fullmatch(declared.name):
+        raise ValueError(f"the name {declared.name!r} is not letters, digits, _ and - alone")
+    return declared.name.lower()
+
+
 def _entry(component: Component, kind: Kind, distribution: str, version: str) -> Entry:
-    if not NAME.fullmatch(component.name):
-        raise ValueError(f"the name {component.name!r} is not letters, digits, _ and - alone")
     return Entry(
-        component.name.lower(),
+        _name(component),
         kind,
         component.summary,
         component.paper,

@@ -1,0 +1,67 @@
+"""The commands that plugins bring."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Sequence
+from pkgutil import resolve_name
+from typing import Any
+
+import typer
+from typer.core import TyperCommand, TyperGroup
+
+from reid_core.components import registry
+from reid_core.components.registry import CommandEntry
+
+log = logging.getLogger(__name__)
+
+
+class Declared(TyperCommand):
+    """Stands in the list of commands for one that is imported only when it is run."""
+
+    def __init__(self, claims: Sequence[CommandEntry]) -> None:
+        super().__init__(claims[0].name, help=claims[0].summary)
+        self._claims = claims
+
+    def load(self) -> Any:
+        entry = registry.only(self._claims)
+        with registry.loading(f"The command {entry.name} from {entry.distribution}"):
+            target = resolve_name(entry.target)
+            if isinstance(target, typer.Typer):
+                return typer.main.get_group(target)
+            app = typer.Typer(add_completion=False, rich_markup_mode=None)
+            app.command(entry.name)(target)
+            return typer.main.get_command(app)
+
+    def make_context(self, *arguments: Any, **settings: Any) -> Any:
+        return self.load().make_context(*arguments, **settings)
+
+
+class WithPlugins(TyperGroup):
+    """It looks for plugins only when its own commands do not suffice."""
+
+    _has_looked = False
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if cmd_name not in self.commands:
+            self._look()
+        return super().get_command(ctx, cmd_name)
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        self._look()
+        return super().list_commands(ctx)
+
+    def _look(self) -> None:
+        if self._has_looked:
+            return
+        self._has_looked = True
+        claims = defaultdict(list)
+        for entry in registry.installed().commands:
+            if entry.name in self.commands:
+                log.warning(
+                    "Skipped the command %s from %s: it is built in.",
+                    entry.name,
+                    entry.distribution,
+                )
+            else:
+                claims[entry.name].append(entry)
+        self.commands.update({name: Declared(claims[name]) for name in sorted(claims)})
