@@ -11,8 +11,8 @@ where image i's group has n images, and m of them, its view, share its camera.
 from typing import Any
 
 import numpy as np
+import scipy  # It loads scipy.sparse on first use, which embedding never comes to.
 from numpy.typing import DTypeLike, NDArray
-from scipy.sparse import csr_array, hstack, vstack
 
 from reid_core import InputError
 from reid_core.contracts import Labels
@@ -41,8 +41,10 @@ class CrossViewPairs:
         shared = np.flatnonzero(view_sizes > 1)
         self.group_means = _membership(group, 1 / n).T.tocsr()
         self._own = own[:, None]
-        self._means = vstack([_membership(view, 1 / m)[:, shared].T, self.group_means], "csr")
-        self._spread = hstack(
+        self._means = scipy.sparse.vstack(
+            [_membership(view, 1 / m)[:, shared].T, self.group_means], "csr"
+        )
+        self._spread = scipy.sparse.hstack(
             [_membership(view, np.sqrt(n) - own)[:, shared], _membership(group, -np.sqrt(n))], "csr"
         )
 
@@ -127,4 +129,4 @@ def weighted_sums(weights: Any, features: Matrix, dtype: DTypeLike) -> Matrix:
 
 def _membership(members: Indices, values: Matrix) -> Any:
     """A sparse matrix with each image's value in the column of its set."""
-    return csr_array((values, (np.arange(len(members)), members)))
+    return scipy.sparse.csr_array((values, (np.arange(len(members)), members)))
