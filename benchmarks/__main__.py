@@ -33,11 +33,11 @@ def scale(names: Names = None) -> None:
 
 
 @app.command()
-def gallery(market: Path) -> None:
-    """Error rates and delays of a classic model and its galleries, on Market-1501."""
+def gallery(market: Path, sites: Annotated[list[Path] | None, typer.Argument()] = None) -> None:
+    """Error rates and delays of a classic model and its galleries, on Market-1501 and elsewhere."""
     from benchmarks import gallery
 
-    gallery.run(market)
+    gallery.run(market, sites or [])
 
 
 @app.command()

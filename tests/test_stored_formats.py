@@ -30,7 +30,7 @@ def test_the_gallery_gives_the_same_answers_and_can_still_be_changed(stored, rei
     expected = json.loads((stored / "answers.json").read_text())
     found = reid("search", stored / "people.db", stored / "queries", "--top", 3, "--json").json
     for answer, old in zip(found, expected, strict=True):
-        assert (answer["identity"], answer["threshold"]) == (old["identity"], old["threshold"])
+        assert answer["identity"] == old["identity"]
         for match, old_match in zip(answer["matches"], old["matches"], strict=True):
             assert match == old_match | {"distance": pytest.approx(old_match["distance"], 0.01)}
     gallery = reid_core.Gallery(stored / "people.db")

@@ -11,6 +11,7 @@ from reid_core.gallery.gallery_file import AMONG, LABELLED, GalleryFile, listed
 from reid_core.gallery.people import id_of
 from reid_core.gallery.store import Store
 from reid_core.gallery.tracks import names_ever
+from reid_core.models.model import Model
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +27,12 @@ def erase(
     cutoff = None if older_than is None else periods.cutoff(older_than)
     with store.writing() as file:
         unfinished = file.fact("unerased")
-        if images := _chosen(file, names, tracks, cutoff, seen):
-            _delete(store, file, images)
+        images = _chosen(file, names, tracks, cutoff, seen)
+        model = unexpired = store.model_in(file)
+        if cutoff is not None and not (names or tracks):
+            unexpired = thresholds.forget(model, before=cutoff)
+        if images or unexpired is not model:
+            _delete(file, images, model, unexpired)
         elif not unfinished:
             file.run("ROLLBACK")
             return 0
@@ -69,8 +74,8 @@ def _chosen(
     return file.column(f"SELECT images.id {LABELLED} WHERE {' AND '.join(conditions)}", *values)
 
 
-def _delete(store: Store, file: GalleryFile, images: list[int]) -> None:
-    chosen, model = listed(images), store.model_in(file)
+def _delete(file: GalleryFile, images: list[int], model: Model, unexpired: Model) -> None:
+    chosen = listed(images)
     rows = file.run(f"SELECT DISTINCT track, person {LABELLED} WHERE images.id {AMONG}", chosen)
     owners = dict(rows.fetchall())
     names = {person: names_ever(file, [person]) for person in set(owners.values())}
@@ -82,14 +87,20 @@ def _delete(store: Store, file: GalleryFile, images: list[int]) -> None:
         del names[person]
     gone = [name for own in names.values() for name in own]
     _forget_names(file, gone)
-    if (forgetful := thresholds.forget(model, gone, embedded)) is not model:
+    if (forgetful := thresholds.forget(unexpired, gone, embedded)) is not model:
         file.store_model(forgetful.content, forgetful.id)
-    if min(images) <= (file.fact("learned") or 0):
+        if not forgetful.calibration:
+            log.warning(
+                "The model has too few known strangers left, so searches will name nobody. "
+                "`reid gallery refit` finds new ones."
+            )
+    if images and min(images) <= (file.fact("learned") or 0):
         log.warning(
             "The model learned from some of these images. `reid gallery refit` replaces it."
         )
     file.run("DELETE FROM corrections")
     file.note("linker", None)
+    file.note("survey", None)
     file.note("unerased", True)
     file.renew("epoch")
     # Before the commit, so that no kill leaves an index of somebody who has gone.

@@ -95,7 +95,6 @@ class GalleryFile:
     def advance(self) -> int:
         """Start a new revision. Every change to people, tracks or images calls this first."""
         self.note("revision", self.revision + 1)
-        self.note("thresholds", None)
         self.renew("stamp")
         return self.revision
 
@@ -117,6 +116,7 @@ class GalleryFile:
         self.run_each("INSERT INTO model VALUES (NULL, ?)", parts)
         self.note("model", model_id)
         self.note("models", json.dumps(list(dict.fromkeys([*self.models(), model_id]))))
+        self.note("survey", None)
         self.renew("edition")
 
     def models(self) -> list[str]:

@@ -13,16 +13,16 @@ from reid_core.contracts import Floats
 from reid_core.data.dataset import Indices, Sample
 from reid_core.engine.resources import Resources
 from reid_core.errors import InputError
-from reid_core.gallery import index_file, thresholds, vectors
+from reid_core.gallery import index_file, vectors
 from reid_core.gallery.gallery_file import LABELLED, GalleryFile
 from reid_core.gallery.store import Store
-from reid_core.gallery.thresholds import Claim, Thresholds, Verdict
+from reid_core.gallery.survey import Sampled, Survey, survey
+from reid_core.gallery.thresholds import Claim, Strangers, Thresholds, Verdict
 from reid_core.models.model import Model
 from reid_core.results import Answer, Match
 from reid_core.sources.screening import screen
 from reid_core.toolkit.distances import squared_norms
 from reid_core.toolkit.neighbours import nearest
-from reid_core.toolkit.progress import task
 
 MAX_POOL = 128
 """A longer track is pooled from this many crops, evenly spaced."""
@@ -98,9 +98,6 @@ class Finder:
         self._last: int = file.one("SELECT max(id) FROM images")
         self._mark = _mark(file, self._last)
 
-    def everything(self, file: GalleryFile) -> Floats:
-        return vectors.of_all(file)[1] if self._index else self._vectors
-
     def matches(
         self, file: GalleryFile, queries: Floats, top: int, among: Indices | None = None
     ) -> list[list[Match]]:
@@ -142,7 +139,8 @@ class Searcher:
 
     def __init__(self, store: Store) -> None:
         self._store, self._lock = store, threading.Lock()
-        self._ready: tuple[str, Finder, Thresholds] | None = None
+        self._ready: tuple[str, Finder, Thresholds | None] | None = None
+        self._strangers: Strangers | None = None
         self._unsaved: tuple[str, bytes] | None = None
 
     def answer(
@@ -162,8 +160,11 @@ class Searcher:
             for best in found[number][:1]:
                 crops = queries[number].samples[: len(queries[number].rows)]
                 (match,) = vectors.of_images(file, [best.id], len(vector))[1]
-                claims[number] = Claim(vector, crops, best.identity, match)
-        verdicts = dict(zip(claims, judge.judge(list(claims.values()), rate), strict=True))
+                person = file.one(f"SELECT person {LABELLED} WHERE images.id = ?", best.id)
+                claims[number] = Claim(vector, crops, person, best.camera, match)
+        verdicts = dict.fromkeys(claims, Verdict(None, "the model is not calibrated"))
+        if judge:
+            verdicts = dict(zip(claims, judge.judge(list(claims.values()), rate), strict=True))
         unmatched = Verdict(None, "no image is from that camera and time")
         return [
             _answer(query, found[n], verdicts.get(n, unmatched))
@@ -178,29 +179,27 @@ class Searcher:
         if unsaved:
             with suppress(OSError, InputError), self._store.writing(patience=0.05) as file:
                 if file.fact("stamp") == unsaved[0]:
-                    file.note("thresholds", unsaved[1])
-                    file.note("rule", thresholds.RULE)
+                    file.note("survey", unsaved[1])
 
-    def _prepared(self, file: GalleryFile) -> tuple[Finder, Thresholds]:
+    def _prepared(self, file: GalleryFile) -> tuple[Finder, Thresholds | None]:
         if not file.one("SELECT 1 FROM images"):
             raise InputError(f"{file.path} is empty. Enrol people with `reid gallery add`.")
         stamp, model = file.fact("stamp"), self._store.model_in(file)
         with self._lock:
             if not self._ready or self._ready[0] != stamp:
                 finder = Finder(file, self._ready[1] if self._ready else None)
-                measured = file.fact("thresholds") if file.fact("rule") == thresholds.RULE else None
-                if measured is None:
-                    measured = _measured(file, model, finder.everything(file))
-                    self._unsaved = stamp, measured
-                self._ready = stamp, finder, Thresholds(model, measured)
+                self._ready = stamp, finder, self._thresholds(file, model)
             return self._ready[1:]
 
-
-def _measured(file: GalleryFile, model: Model, everything: Floats) -> bytes:
-    rows = file.run(f"SELECT people.name, camera {LABELLED} ORDER BY images.id")
-    names, cameras = zip(*rows, strict=True)
-    with task("Setting thresholds"):
-        return thresholds.measure(model, everything, names, cameras)
+    def _thresholds(self, file: GalleryFile, model: Model) -> Thresholds | None:
+        if not model.calibration:
+            return None
+        if not self._strangers or self._strangers.calibration is not model.calibration:
+            self._strangers = Strangers(model.calibration)
+        sample, earlier = Sampled.of(file), Survey.stored_in(file)
+        if (current := survey(file, model.calibration, sample, earlier)) is not earlier:
+            self._unsaved = file.fact("stamp"), current.to_bytes()
+        return Thresholds(self._strangers, sample, current)
 
 
 def _answer(query: Query, matches: list[Match], verdict: Verdict) -> Answer:

@@ -1,17 +1,35 @@
-"""How near a match must be before its person is named."""
+"""How near a match must be before its person is named. `docs/thresholds.md` gives the reasons.
 
+The threshold is the distance that the chosen share of stand-ins for strangers get under. The
+stand-ins must resemble the query: the known strangers do for an ordinary picture, their poor copies
+for a poor one, and the gallery's own people at a site that the model has not seen.
+"""
+
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from reid_core.contracts import Floats
-from reid_core.data.dataset import Sample
-from reid_core.models import model_file
+from reid_core.data.dataset import Indices, Sample
+from reid_core.data.pictures import Picture
+from reid_core.data.times import parse_time
+from reid_core.errors import InputError
+from reid_core.gallery import periods
+from reid_core.gallery.survey import Sampled, Survey
+from reid_core.models import conditions, model_file
+from reid_core.models.calibration import COPY, Calibration
 from reid_core.models.model import Model
+from reid_core.toolkit.distances import rough_distances, squared_norms
 
-RULE = 1
-"""What `measure` gave under another rule must be measured again."""
+ORDINARY = 0.95
+"""The share of the known strangers' own pictures that count as ordinary."""
+ALIKE = 0.25
+"""A poor picture has as many stand-ins as this share of one condition's copies."""
+CROWD = 0.05
+"""A picture's crowd is this share of the gallery's sample, the nearest to it."""
+_COMPARED = 512
 
 
 @dataclass(frozen=True)
@@ -21,7 +39,8 @@ class Claim:
     vector: Floats
     samples: Sequence[Sample]
     """The query's usable crops. Several were pooled."""
-    person: str
+    person: int
+    camera: str | None
     match: Floats
     """That image's embedding."""
 
@@ -34,35 +53,216 @@ class Verdict:
     """Why there is no threshold."""
 
 
-def measure(
-    model: Model, vectors: Floats, people: Sequence[str], cameras: Sequence[str | None]
-) -> bytes:
-    """What `Thresholds` needs to know of a gallery's images, whose order does not matter."""
-    if not model.calibration:
-        return b""
-    return model.calibration.nearest_other(vectors, people).astype("<f4").tobytes()
+@dataclass(frozen=True)
+class Likeness:
+    """How a group of people compares with the known strangers."""
+
+    is_away: bool
+    """They are remote from all the strangers, or share a look that the strangers lack."""
+    is_close: bool
+    """They are nearer to each other than to the strangers."""
+
+
+class Strangers:
+    """What the known strangers are like, whatever the gallery."""
+
+    def __init__(self, calibration: Calibration) -> None:
+        self.calibration = calibration
+        singles = calibration.embeddings[: calibration.singles]
+        some = np.arange(0, len(singles), -(-len(singles) // _COMPARED))
+        self._some, people = singles[some], calibration.people[some]
+        between = np.where(
+            people[:, None] == people, np.inf, rough_distances(self._some, self._some)
+        )
+        self._apart = float(np.median(between[np.isfinite(between)]))
+        self._remoteness = _mean_of_least(between, 0.02)
+
+        # One axis for each way in which a condition moves embeddings, in ordinary deviations.
+        self._centre = singles.mean(axis=0)
+        poor = np.empty((0, 1, singles.shape[1])) if calibration.poor is None else calibration.poor
+        axes = np.linalg.svd(poor.mean(axis=1) - self._centre, full_matrices=False)[2].T
+        along = (singles - self._centre) @ axes
+        variances, turn = np.linalg.eigh(along.T @ along / len(along))
+        deviations = np.sqrt(variances.clip(1e-4 * self._apart + 1e-30))
+        self._axes = (axes @ turn / deviations).astype(np.float32)
+        self._ordinary = np.quantile(squared_norms(self._look(singles)), ORDINARY)
+        embedded = calibration.probes[0]
+        self._stand_ins = np.r_[some, len(calibration.embeddings) : len(embedded)]
+        self._looks = self._look(embedded[self._stand_ins])
+        self._copies = poor.shape[1]
+
+    def alike(self, vector: Floats, rate: float) -> Indices | None:
+        """The probes whose pictures are poor in the same way, or None for an ordinary picture.
+
+        It is empty if there are too few of them for this rate.
+        """
+        look = self._look(vector)
+        if look @ look <= self._ordinary:
+            return None
+        count = max(round(ALIKE * self._copies), math.ceil(2 / rate))
+        order = squared_norms(self._looks - look).argsort()
+        return self._stand_ins[order[: count if count <= self._copies else 0]]
+
+    def compare(self, embedded: Floats, people: Indices) -> Likeness:
+        """The tests allow for chance, which is large with few people on either side."""
+        chance = 1 / len(np.unique(people)) + 1 / len(self.calibration.names)
+        across = rough_distances(embedded, self._some)
+        remoter = _mean_of_least(across, 0.02).mean() - self._remoteness.mean()
+        is_remote = remoter > max(0.5, 2.5 * math.sqrt(chance)) * self._remoteness.std()
+        pairs = rough_distances(embedded, embedded)[people[:, None] != people]
+        if not len(pairs):
+            return Likeness(bool(is_remote), is_close=False)
+        # Medians overlook the pairs that are one person's unlinked tracks.
+        within, between = np.median(pairs), np.median(across)
+        shift = between - (within + self._apart) / 2  # Of the group's centre, squared.
+        is_shifted = shift > (0.03 + 0.3 * chance) * self._apart
+        return Likeness(bool(is_remote or is_shifted), bool(within < 0.97 * between))
+
+    def _look(self, embedded: Floats) -> Floats:
+        return (embedded - self._centre) @ self._axes
 
 
 class Thresholds:
-    def __init__(self, model: Model, measured: bytes) -> None:
-        self._calibration = model.calibration
-        self._nearest = np.frombuffer(measured, "<f4")
+    """For one revision of a gallery."""
+
+    def __init__(self, strangers: Strangers, sample: Sampled, survey: Survey) -> None:
+        self.strangers, self._sample = strangers, sample
+        self._calibration = strangers.calibration
+        self._owners = strangers.calibration.probes[1]
+        self._distances = survey.distances[: len(self._owners)]
+        self._own = survey.distances[len(self._owners) :], survey.nearest[len(self._owners) :]
+        self._people = len(np.unique(sample.people))
+        self._likeness = strangers.compare(sample.vectors, sample.people)
+        self._away_cameras: dict[str | None, bool] = {}
+        self._closeness: Floats | None = None
 
     def judge(self, claims: Sequence[Claim], rate: float) -> list[Verdict]:
-        if not self._calibration:
-            return [Verdict(None, "the model is not calibrated")] * len(claims)
-        single, pooled = (
-            self._calibration.threshold(self._nearest, rate, p) for p in (False, True)
-        )
-        return [Verdict(pooled if len(claim.samples) > 1 else single) for claim in claims]
+        singles, pools = self._calibration.singles, len(self._calibration.embeddings)
+        if rate * (singles + 1) < 1:
+            raise InputError(
+                f"The model was calibrated on {singles:,} images, which cannot vouch for a "
+                f"false match rate under {1 / (singles + 1):.2%}. Raise it, or fit on more people."
+            )
+        usual = self._cautious(slice(singles), rate)
+        pooled = min(1, self._cautious(slice(singles, pools), rate) / usual) if usual else 1
+        verdicts = []
+        for claim in claims:
+            distance = float(np.square(claim.vector - claim.match).sum())
+            copy = COPY * self._calibration.same_person
+            limit = self._limit(claim, rate, usual)
+            if isinstance(limit, str):  # The very same picture needs no stand-ins.
+                verdict = Verdict(copy) if distance < copy else Verdict(None, limit)
+            else:
+                verdict = Verdict(max(copy, limit * (pooled if len(claim.samples) > 1 else 1)))
+            # Pixels cost a decoding, so they are looked at only before somebody is named.
+            if distance < (verdict.threshold or 0) and (why := self._unfit(claim, distance < copy)):
+                verdict = Verdict(None, why)
+            verdicts.append(verdict)
+        return verdicts
+
+    def _limit(self, claim: Claim, rate: float, usual: float) -> float | str:
+        """The threshold, or why there is none."""
+        limit = usual
+        for_query, for_match = (self.strangers.alike(v, rate) for v in (claim.vector, claim.match))
+        if for_match is not None:  # Never above the usual, in case no copy has their very flaw.
+            groups = [for_match] if for_query is None else [for_match, for_query]
+            if len(groups) == 2 and not len(for_match):
+                return "both pictures are poor, and the model knows too few like them for this rate"
+            limit = min([usual, *(self._cautious(group, rate) for group in groups if len(group))])
+        elif for_query is not None and len(for_query):
+            limit = _quantile(self._distances[for_query], rate)
+        is_away = self._likeness.is_away
+        if self._people >= (needed := math.ceil(1 / rate)):
+            if is_away or self._belies(usual, rate) or self._is_camera_away(claim.camera):
+                return min(limit, self._own_limit(claim, rate))
+        elif is_away:
+            return (
+                "the gallery's pictures are unlike those that the model was fitted on. "
+                f"Enrol {needed} people or more, or fit a model on this site"
+            )
+        return limit
+
+    def _belies(self, threshold: float, rate: float) -> bool:
+        """Whether too many enrolled people would be taken for each other.
+
+        One person under two names would be too, so they must also be more alike as a whole.
+        """
+        error = math.sqrt(rate * (1 - rate) / self._people)
+        return self._likeness.is_close and bool(np.mean(self._own[0] < threshold) > rate + error)
+
+    def _is_camera_away(self, camera: str | None) -> bool:
+        if camera not in self._away_cameras:
+            rows = self._sample.cameras == camera
+            seen = self._sample.vectors[rows], self._sample.people[rows]
+            self._away_cameras[camera] = bool(rows.any()) and self.strangers.compare(*seen).is_away
+        return self._away_cameras[camera]
+
+    def _own_limit(self, claim: Claim, rate: float) -> float:
+        """Each enrolled person is a stranger to the rest.
+
+        Distances count as a share of the distance to the crowd, so that they carry over to a query
+        from another camera, which is farther from everybody.
+        """
+        embedded, people = self._sample.vectors, self._sample.people
+        if self._closeness is None:
+            distances, nearest = self._own
+            others = (people[:, None] != people) & (nearest[:, None] != people)
+            crowd = np.where(others, rough_distances(embedded, embedded), np.inf)
+            self._closeness = distances / _mean_of_least(crowd, CROWD).clip(1e-30)
+        # Half a person less, since two who are each other's nearest count twice.
+        share = np.quantile(self._closeness, rate - 0.5 / self._people, method="weibull")
+        crowd = np.where(people != claim.person, squared_norms(embedded - claim.vector), np.inf)
+        return float(share * _mean_of_least(crowd[None], CROWD)[0])
+
+    def _unfit(self, claim: Claim, is_copy: bool) -> str | None:
+        """What the pixels say against naming anyone. A track's middle crop stands for it."""
+        crop = Picture(claim.samples[len(claim.samples) // 2]).crop()
+        if conditions.is_blank(crop):
+            return "the picture is blank"
+        if self._calibration.poor is None and not is_copy and (flaw := conditions.flaw(crop)):
+            return (
+                f"the picture is {flaw}, and the model is too old to allow for that. Fit it again"
+            )
+        return None
+
+    def _cautious(self, probes: slice | Indices, rate: float) -> float:
+        """One standard error low. Errors come a person at a time, and there are few people."""
+        found = np.isfinite(self._distances[probes])
+        distances, owners = self._distances[probes][found], self._owners[probes][found]
+        excess = np.bincount(owners, (distances <= _quantile(distances, rate)) - rate)
+        error = float(np.linalg.norm(excess)) / max(1, len(distances))
+        return _quantile(distances, max(rate / 2, rate - error))
 
 
-def forget(model: Model, people: Sequence[str], vectors: Floats) -> Model:
-    """The model without the known strangers who have these names or these images.
+def _quantile(distances: Floats, share: float) -> float:
+    """One more of these gets under it with a probability of at most `share`."""
+    ordered = np.sort(distances[np.isfinite(distances)])
+    return float(ordered[max(0, int(share * (len(ordered) + 1)) - 1)]) if len(ordered) else 0.0
+
+
+def _mean_of_least(distances: Floats, share: float) -> Floats:
+    count = max(2, int(share * distances.shape[1]))
+    return np.partition(distances, count - 1, axis=1)[:, :count].mean(axis=1)
+
+
+def forget(
+    model: Model,
+    people: Sequence[str] = (),
+    vectors: Floats | None = None,
+    before: float | None = None,
+) -> Model:
+    """The model without the known strangers who have these names or these images, or any image
+    that is dated before this Unix time.
 
     It keeps its id. If it knew none of them, it is the very same object.
     """
-    kept = model.calibration and model.calibration.without(people, vectors)
-    if kept is model.calibration:
+    if not (known := model.calibration):
+        return model
+    expired = [
+        stranger
+        for stranger, time in enumerate(known.earliest or ())
+        if before and time and periods.taken_by(parse_time(str(time)), math.inf) < before
+    ]
+    if (kept := known.without(people, vectors, expired)) is known:
         return model
     return Model(model_file.recalibrated(model.content, kept), channels=model.channels)

@@ -8,24 +8,33 @@ whom it was not fitted on, and they are searched against the real gallery.
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from functools import cache, cached_property, partial
+from itertools import compress, cycle, product
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 
 from reid_core.contracts import Floats, Labels
-from reid_core.data.dataset import Indices
+from reid_core.data.dataset import Indices, Sample
+from reid_core.data.pictures import Picture
+from reid_core.data.times import plain_time, to_seconds
 from reid_core.engine.extractor import Extractor
-from reid_core.errors import InputError
+from reid_core.models.conditions import CONDITIONS, Condition, degraded
 from reid_core.models.pipeline import Fitted
 from reid_core.toolkit.distances import rough_distances
-from reid_core.toolkit.parallel import parallel_map, runs
+from reid_core.toolkit.parallel import runs
 
 MIN_PEOPLE, MIN_IMAGES = 5, 20
 """Fewer images could not vouch for the default false match rate."""
 MAX_EACH = 20
 COPY = 1e-3
 """An image this much nearer than the same person's usually are is the very same image."""
+NEAR_COPY = 0.25
+"""One that is this much nearer is a copy saved again, or the next frame."""
+POOR_EACH, MIN_POOR = 3, 60
+"""How many poor copies are made in each condition: for each person, and at least in all."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +47,11 @@ class Calibration:
     """A digest of each person's name, so that they are known if they are enrolled."""
     same_person: float
     """The usual distance from an image to the nearest other one of its person."""
+    poor: Floats | None = None
+    """Poor copies of their images, shaped (conditions, copies, width). Format 1 has none."""
+    poor_people: Indices | None = None
+    earliest: list[float | str | None] | None = None
+    """When each person's first image was taken, so that they can expire."""
 
     @classmethod
     def measure(cls, fitted: Fitted, extractor: Extractor, rows: Indices) -> Self:
@@ -58,95 +72,94 @@ class Calibration:
         distances[
             (labels.identities[:, None] != labels.identities) | np.eye(len(rows), dtype=bool)
         ] = np.inf
+        copies = max(MIN_POOR, POOR_EACH * len(chosen))
+        poor_people = np.arange(copies) % len(chosen)
+        people = [[extractor.samples[row] for row in own] for own in chosen]
         return cls(
             np.vstack([singles, pools]),
             np.r_[labels.identities, labels.identities[starts]],
             len(rows),
-            [_digest(str(extractor.samples[own[0]].identity)) for own in chosen],
+            [_digest(str(own[0].identity)) for own in people],
             float(np.median(distances.min(axis=1))),
+            _embed_poor_copies(fitted, people, poor_people),
+            poor_people,
+            [_earliest(own) for own in people],
         )
 
-    def nearest_other(self, gallery: Floats, identities: Sequence[str]) -> Floats:
-        """Each stranger's distance to the nearest gallery image of somebody else.
+    @cached_property
+    def probes(self) -> tuple[Floats, Indices]:
+        """Every embedding and its person: the singles, the pools, and then the poor copies."""
+        if self.poor is None or self.poor_people is None:
+            return self.embeddings, self.people
+        people = np.r_[self.people, np.tile(self.poor_people, len(self.poor))]
+        return np.vstack([self.embeddings, *self.poor]), people
 
-        A stranger may have been enrolled. That is known by the name, by a shared image, or by most
-        of their images being as near as one person's images are to each other.
-        """
-        names, codes = np.unique(np.array(identities, object), return_inverse=True)
-        order = codes.argsort(kind="stable")
-        edges = np.r_[codes[order].searchsorted(np.arange(len(names))), len(codes)]
-        first_images = np.flatnonzero(np.diff(self.people[: self.singles], prepend=-1))
-        images = np.diff(first_images, append=self.singles)[:, None]
-        own_names = np.array(self.names)[:, None]
+    def named(self, names: Sequence[str]) -> tuple[Indices, Indices]:
+        """The strangers who have one of these names, and the places of those names."""
+        known = {name: stranger for stranger, name in enumerate(self.names)}
+        strangers = np.array([known.get(_digest(name), -1) for name in names], np.int64)
+        return strangers[strangers >= 0], np.flatnonzero(strangers >= 0)
 
-        def nearest(run: slice) -> Floats:
-            closest = np.full((len(self.embeddings), run.stop - run.start), np.inf, np.float32)
-            members = order[edges[run.start] : edges[run.stop]]
-            for piece in (members[part] for part in runs(len(members), 4096)):
-                present, starts = np.unique(codes[piece] - run.start, return_index=True)
-                found = np.minimum.reduceat(
-                    rough_distances(self.embeddings, gallery[piece]), starts, 1
-                )
-                closest[:, present] = np.minimum(closest[:, present], found)
-            singles = closest[: self.singles]
-            same = own_names == [_digest(name) for name in names[run]]
-            same |= np.minimum.reduceat(singles, first_images) <= COPY * self.same_person
-            same |= (
-                2 * np.add.reduceat(singles <= self.same_person, first_images, dtype=int) > images
-            )
-            closest[same[self.people]] = np.inf
-            return closest.min(axis=1)
+    def shown(self, vectors: Floats, within: float = NEAR_COPY) -> tuple[Indices, Indices]:
+        """The strangers who have one of these images, and the places of those images."""
+        distances = rough_distances(self.embeddings[: self.singles], vectors)
+        rows, places = np.nonzero(distances <= within * self.same_person)
+        return self.people[rows], places
 
-        found = parallel_map(nearest, runs(len(names), 512))
-        return np.min([np.full(len(self.embeddings), np.inf, np.float32), *found], axis=0)
-
-    def without(self, names: Sequence[str], vectors: Floats) -> Calibration | None:
-        """Less the strangers who have one of these names or images. None if too few are left."""
-        gone = np.isin(self.names, [_digest(name) for name in names])
-        for run in runs(len(vectors), 4096):
-            nearest = rough_distances(self.embeddings, vectors[run]).min(axis=1)
-            gone[self.people[nearest <= COPY * self.same_person]] = True
-        if not gone.any():
+    def without(
+        self, names: Sequence[str], vectors: Floats | None, expired: Sequence[int] = ()
+    ) -> Calibration | None:
+        """Less these strangers, and those with these names or images. None if too few are left."""
+        kept = np.ones(len(self.names), bool)
+        kept[[*expired, *self.named(names)[0]]] = False
+        if vectors is not None:
+            for run in runs(len(vectors), 4096):
+                kept[self.shown(vectors[run], COPY)[0]] = False
+        if kept.all():
             return self
-        if (~gone).sum() < MIN_PEOPLE:
+        rows, numbers = kept[self.people], np.cumsum(kept) - 1
+        singles = int(rows[: self.singles].sum())
+        if kept.sum() < MIN_PEOPLE or singles < MIN_IMAGES:
             return None
-        rows = ~gone[self.people]
-        return replace(
+        rest = replace(
             self,
             embeddings=self.embeddings[rows],
-            people=np.unique(self.people[rows], return_inverse=True)[1],
-            singles=int(rows[: self.singles].sum()),
-            names=list(compress(self.names, ~gone)),
+            people=numbers[self.people[rows]],
+            singles=singles,
+            names=list(compress(self.names, kept)),
+            earliest=self.earliest and list(compress(self.earliest, kept)),
+        )
+        if self.poor is None or self.poor_people is None:
+            return rest
+        copies = kept[self.poor_people]
+        return replace(
+            rest, poor=self.poor[:, copies], poor_people=numbers[self.poor_people[copies]]
         )
 
-    def threshold(self, nearest_other: Floats, rate: float, pooled: bool) -> float:
-        """A distance that a new stranger gets under with a probability of at most `rate`."""
-        if rate * (self.singles + 1) < 1:
-            raise InputError(
-                f"The model was calibrated on {self.singles:,} images, which cannot vouch for a "
-                f"false match rate under {1 / (self.singles + 1):.2%}. "
-                "Raise it, or fit on more people."
-            )
 
-        single, pools = (
-            _cautious_quantile(nearest_other[part], self.people[part], rate)
-            for part in (slice(self.singles), slice(self.singles, None))
-        )
-        return min(single, pools) if pooled else single
+def _embed_poor_copies(fitted: Fitted, people: list[list[Sample]], owners: Indices) -> Floats:
+    """Each person's images take turns."""
+
+    def pixels(sample: Sample, condition: Condition, seed: int) -> NDArray[np.uint8]:
+        return degraded(crop_of(sample), condition, seed)
+
+    @cache  # Once, since a crop may cost the decoding of a whole frame.
+    def crop_of(sample: Sample) -> Image.Image:
+        crop = Picture(sample).crop()
+        crop.thumbnail((256, 256))
+        return crop
+
+    turns, copies = [cycle(own) for own in people], []
+    for seed, (condition, owner) in enumerate(product(CONDITIONS, owners)):
+        sample = next(turns[owner])
+        copies.append(Sample(sample.name, pixels=partial(pixels, sample, condition, seed)))
+    embedded = fitted.embed(Extractor(copies, fitted.stages), np.arange(len(copies)))
+    return embedded.reshape(len(CONDITIONS), len(owners), -1)
 
 
-def _cautious_quantile(distances: Floats, people: Indices, rate: float) -> float:
-    """One standard error low. Errors come a person at a time, and there are few people."""
-    people, distances = people[np.isfinite(distances)], distances[np.isfinite(distances)]
-    if not len(distances):
-        return 0.0
-    ordered = np.sort(distances)
-
-    def quantile(share: float) -> float:
-        return float(ordered[max(0, int(share * (len(ordered) + 1)) - 1)])
-
-    excess = np.bincount(people, (distances <= quantile(rate)) - rate)
-    return quantile(max(rate / 2, rate - float(np.linalg.norm(excess)) / len(distances)))
+def _earliest(samples: Sequence[Sample]) -> float | str | None:
+    times = (sample.time for sample in samples if sample.time is not None)
+    return plain_time(min(times, key=to_seconds, default=None))
 
 
 def _digest(name: str) -> str:

@@ -14,6 +14,7 @@ from reid_core import InputError, PluginError
 from reid_core.data.dataset import Dataset
 from reid_core.models import model_file
 from reid_core.models.state import Packer
+from reid_core.recipes.recipe import Recipe
 from reid_core.toolkit import limits
 from reid_demo.generator import Demo
 
@@ -56,6 +57,12 @@ def test_a_model_carries_the_files_that_its_settings_name(tmp_path, declare):
     expected = reid_core.fit(SMALL_DEMO, expression, output=tmp_path / "m").embed(SMALL_DEMO)
     (tmp_path / "table.txt").unlink()
     np.testing.assert_array_equal(reid_core.load_model(tmp_path / "m").embed(SMALL_DEMO), expected)
+    loaded = reid_core.load_model(tmp_path / "m")
+    reid_core.fit(SMALL_DEMO, recipe=Recipe(**loaded.fitted.pipeline.recipe), output=tmp_path / "m")
+    del loaded  # Its files go with it, so the refitted model must have its own.
+    np.testing.assert_allclose(
+        reid_core.load_model(tmp_path / "m").embed(SMALL_DEMO), expected, atol=1e-5
+    )
 
 
 def test_an_opencv_array_gives_its_files_vector(site, model):
@@ -145,6 +152,26 @@ def test_a_bad_model_file_gets_its_cause(site, tmp_path, damage, message):
     (tmp_path / "bad.reid").write_bytes(damage(site / "site.reid"))
     with pytest.raises(InputError, match=message):
         reid_core.load_model(tmp_path / "bad.reid")
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_one_changed_bit_is_noticed(site, tmp_path, version):
+    old = Path(__file__).parents[1] / "fixtures" / "format-1"
+    content = bytearray(((old if version == 1 else site) / "site.reid").read_bytes())
+    content[len(content) // 2] ^= 1
+    (tmp_path / "bad.reid").write_bytes(content)
+    with pytest.raises(InputError, match="does not match its digest"):
+        reid_core.load_model(tmp_path / "bad.reid")
+
+
+def test_a_failed_save_leaves_nothing(model, tmp_path, monkeypatch):
+    def full(_):
+        raise OSError("No space left on device")
+
+    monkeypatch.setattr("os.fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        model.save(tmp_path / "m.reid")
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_plugin_whose_state_would_be_lost_is_caught_before_saving(declare, tmp_path):
