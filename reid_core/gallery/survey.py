@@ -113,7 +113,12 @@ def survey(
 
 def _tiles(file: GalleryFile, since: int) -> Iterator[tuple[Indices, Floats]]:
     """The people and the embeddings of the images of everyone who changed after a revision."""
-    rows = file.run(f"SELECT images.id, person {LABELLED} WHERE revision > ?", since).fetchall()
+    rows = file.run(
+        # In this order, so that SQLite reads no image of anybody else.
+        """SELECT images.id, person FROM people CROSS JOIN tracks ON person = people.id
+        CROSS JOIN images ON track = tracks.id WHERE revision > ?""",
+        since,
+    ).fetchall()
     images, people = np.array(sorted(rows), np.int64).reshape(-1, 2).T
     width = vectors.width_of(file)
     with task("Setting thresholds", len(images)) as advance:

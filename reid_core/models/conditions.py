@@ -25,7 +25,7 @@ def _dark(levels: Floats, severity: float, rng: np.random.Generator) -> Floats:
 
 
 def _shadowy(levels: Floats, severity: float, rng: np.random.Generator) -> Floats:
-    return 255 * (levels / 255) ** (1.5 + 2.5 * severity)
+    return 255 * np.power(levels / 255, 1.5 + 2.5 * severity, dtype=np.float32)
 
 
 def _blurred(levels: Floats, severity: float, rng: np.random.Generator) -> Floats:
