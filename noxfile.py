@@ -39,7 +39,9 @@ def types(session: nox.Session) -> None:
     """mypy, on the source alone."""
     session.install("-e", ".", *group("types"))
     example = "examples/reid-stripes/reid_stripes"
-    session.run("mypy", "reid_core", *PLUGINS, example, "hatch_build.py", "noxfile.py")
+    typed = Path(session.create_tmp(), "contracts_kept.py")  # Each built-in, against its protocol.
+    typed.write_text(str(session.run("python", "tests/typed_contracts.py", silent=True)))
+    session.run("mypy", "reid_core", *PLUGINS, example, "hatch_build.py", "noxfile.py", typed)
 
 
 @nox.session(python=NEWEST)

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from reid_core.evaluation.evaluating import compare, evaluate
     from reid_core.evaluation.scoring import score
     from reid_core.gallery.gallery import Gallery, search
+    from reid_core.linking.linking import link
+    from reid_core.linking.outcome import Linking
     from reid_core.models.extraction import embed, extract
     from reid_core.models.fitting import fit
     from reid_core.models.model import Model, load_model
@@ -29,6 +31,8 @@ _LAZY = {
     "evaluation.evaluating": ("compare", "evaluate"),
     "evaluation.scoring": ("score",),
     "gallery.gallery": ("Gallery", "search"),
+    "linking.linking": ("link",),
+    "linking.outcome": ("Linking",),
     "models.extraction": ("embed", "extract"),
     "models.fitting": ("fit",),
     "models.model": ("Model", "load_model"),
@@ -45,6 +49,7 @@ __all__ = [
     "ContradictionError",
     "Gallery",
     "InputError",
+    "Linking",
     "Model",
     "PluginError",
     "Result",
@@ -56,6 +61,7 @@ __all__ = [
     "extract",
     "fit",
     "hookimpl",
+    "link",
     "load_model",
     "plugins",
     "score",

@@ -20,6 +20,8 @@ from numpy.typing import NDArray
 
 from reid_core.data.dataset import Dataset, Indices, Sample
 from reid_core.data.times import to_seconds
+from reid_core.data.tracks import Visits, codes
+from reid_core.data.travel import Travel
 
 Images = NDArray[np.uint8]
 """RGB pictures, shaped (images, height, width, 3)."""
@@ -52,10 +54,10 @@ class Labels:
     def of(cls, samples: Sequence[Sample]) -> Self:
         """Number the samples' labels in order of first appearance."""
         return cls(
-            _codes([sample.identity for sample in samples]),
-            _codes([sample.camera for sample in samples]),
-            _codes([(sample.path, sample.box, sample.identity) for sample in samples]),
-            _codes([sample.track_key for sample in samples]),
+            codes([sample.identity for sample in samples]),
+            codes([sample.camera for sample in samples]),
+            codes([(sample.path, sample.box, sample.identity) for sample in samples]),
+            codes([sample.track_key for sample in samples]),
             np.array([to_seconds(sample.time) for sample in samples]),
         )
 
@@ -64,11 +66,6 @@ class Labels:
 
     def __getitem__(self, rows: Indices | slice) -> Self:
         return type(self)(**{name: values[rows] for name, values in vars(self).items()})
-
-
-def _codes(values: Sequence[Hashable]) -> Indices:
-    seen: dict[Hashable, int] = {None: -1}
-    return np.array([seen.setdefault(value, len(seen) - 1) for value in values], np.int64)
 
 
 class Training(Protocol):
@@ -125,6 +122,41 @@ class Reranker(Protocol):
 
 
 @dataclass(frozen=True)
+class Sightings:
+    """Tracks to be linked, numbered from 0, with all that is known of them."""
+
+    vectors: Floats
+    """One or more rows for each track."""
+    tracks: Indices
+    """Each row's track."""
+    visits: Visits
+    groups: Indices
+    """For each track. Those with the same code are known to be one person."""
+    settled: NDArray[np.bool_]
+    """For each track, whether its group is a known person. Two such groups are never joined."""
+    apart: Indices
+    """Rows of two tracks that are different people. They are in different groups."""
+    learned: bool = False
+    """Whether the vectors are a model's embeddings, as opposed to raw features."""
+    travel: Travel | None = None
+    """What was learned of the site before."""
+
+
+@dataclass(frozen=True)
+class Links:
+    people: Indices
+    """For each track. The same code means the same person."""
+    confidences: Floats
+    """For each track, the probability that it is with the right person, or rightly alone."""
+    doubts: Sequence[tuple[int, int, float]] = ()
+    """Two tracks worth asking about, and the probability that they show one person."""
+
+
+class Linker(Protocol):
+    def link(self, sightings: Sightings) -> Links: ...
+
+
+@dataclass(frozen=True)
 class Scores:
     """One trial's outcome. Figures and curves are in percent, and get averaged over trials."""
 
@@ -141,10 +173,19 @@ class Scores:
     figure's name holds the values of which that figure is the mean."""
 
 
+@runtime_checkable
 class Evaluator(Protocol):
     def evaluate(
         self, distances: Distances, query: Labels, gallery: Labels, rng: np.random.Generator
     ) -> Scores: ...
+
+
+@runtime_checkable
+class LinkEvaluator(Protocol):
+    """An evaluator that scores the people that a linker found, instead of distances."""
+
+    def score(self, found: Indices, truth: Indices, crops: Indices) -> Scores:
+        """For each track: the person found, the true person, and how many crops it has."""
 
 
 @runtime_checkable

@@ -10,6 +10,7 @@ from reid_core.contracts import Scores
 from reid_core.data.dataset import Box, Indices
 
 _HEADINGS = {"map": "mAP", "map_trapezoid": "mAP (trapezoid)", "minp": "mINP"}
+_HEADINGS |= {"bcubed_f": "B-cubed F", "pairwise_f": "pairwise F", "idf1": "IDF1"}
 
 
 def heading(figure: str) -> str:
@@ -33,6 +34,7 @@ class Result:
     notes: list[str]
     """What a reader must know to interpret the scores."""
     before_rerank: Result | None = None
+    before_times: Result | None = field(default=None, kw_only=True)
     setup: dict[str, Any] = field(default_factory=dict)
     """What was run: the data, protocol, resolved recipe, seed and versions."""
     seconds: float = field(default=0.0, compare=False)
@@ -55,21 +57,26 @@ class Result:
 
     def stages(self, name: str = "") -> dict[str, Result]:
         """The scores after each stage, under titles for the rows of a table."""
+        prefix = f"{name}, " if name else ""
+        if self.before_times:
+            earlier = self.before_times.stages(name)
+            if len(earlier) == 1:
+                earlier = {f"{prefix}plain": self.before_times}
+            return earlier | {f"{prefix}with times": self}
         if not self.before_rerank:
             return {name or "score": self}
-        prefix = f"{name}, " if name else ""
         return {f"{prefix}plain": self.before_rerank, f"{prefix}re-ranked": self}
 
     def to_dict(self) -> dict[str, Any]:
         """The object that `--json` prints."""
-        before = self.before_rerank
+        before = {"before_rerank": self.before_rerank, "before_times": self.before_times}
         return {
             **self.scores,
             "std": self.std,
             "trials": self.trials,
             "queries": self.queries,
             "skipped_queries": self.skipped_queries,
-            **({"before_rerank": {**before.scores, "std": before.std}} if before else {}),
+            **{key: {**each.scores, "std": each.std} for key, each in before.items() if each},
             "notes": self.notes,
             **self.setup,
             **self.curves,

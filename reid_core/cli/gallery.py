@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 import reid_core
 from reid_core.cli import options, printing
+from reid_core.cli.linking import print_linking
 from reid_core.data.times import plain_time
 from reid_core.errors import InputError
 
@@ -114,6 +115,17 @@ def show(path: options.GalleryPath, person: Person, json: options.Json = False) 
         row["confidence"] = None if row["confidence"] is None else f"{row['confidence']:.2f}"
     cells = [["-" if value is None else str(value) for value in row.values()] for row in rows]
     printing.table([list(rows[0]), *cells], heading=True)
+
+
+@gallery.command()
+def link(
+    path: options.GalleryPath,
+    linker: options.Linker = None,
+    jobs: options.Jobs = None,
+    json: options.Json = False,
+) -> None:
+    """Join new tracks to known people, or make new people of them."""
+    print_linking(reid_core.Gallery(path).link(linker=linker, jobs=jobs, progress=True), json)
 
 
 @gallery.command()

@@ -58,11 +58,16 @@ Overrides = Annotated[
 Evaluator = Annotated[
     str | None, Option("--evaluator", "-e", metavar="EXPR", help="Such as 'cmc(gallery=single)'.")
 ]
+NoLabels = Annotated[
+    bool, Option("--no-labels", help="Hide the training identities, and make them by linking.")
+]
+Times = Annotated[bool, Option("--times", help="Use times too, and show both scores.")]
 MultiQuery = Annotated[
     bool, Option("--multi-query", help="Pool each person's queries from one camera.")
 ]
 Rerank = Annotated[bool, Option("--rerank", help="Re-rank too, and show both scores.")]
 Reranker = Annotated[str | None, Option(metavar="EXPR", help="Re-rank with this method.")]
+Linker = Annotated[str | None, Option(metavar="EXPR", help="[default: the recipe's, or mutual]")]
 Trials = Annotated[
     int | None, Option(metavar="N", help="[default: the data's own, or 10, or 1 on a large set]")
 ]

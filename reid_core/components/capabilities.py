@@ -143,5 +143,6 @@ CONTRACTS = {
     Kind.ENCODER: Contract((contracts.Encoder,), EncoderOffers),
     Kind.METRIC: Contract((contracts.Metric,), MetricOffers),
     Kind.RERANKER: Contract((contracts.Reranker,)),
-    Kind.EVALUATOR: Contract((contracts.Evaluator,)),
+    Kind.LINKER: Contract((contracts.Linker,)),
+    Kind.EVALUATOR: Contract((contracts.Evaluator, contracts.LinkEvaluator)),
 }

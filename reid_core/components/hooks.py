@@ -28,6 +28,8 @@ class Kind(StrEnum):
     """From features to embeddings that are compared by squared Euclidean distance."""
     RERANKER = "reranker"
     """Revises distances in the light of the whole gallery."""
+    LINKER = "linker"
+    """Groups tracks into people."""
     EVALUATOR = "evaluator"
     """Turns distances and labels into scores."""
 

@@ -30,6 +30,8 @@ def evaluate(
     overrides: Sequence[str] = (),
     model: PathName | Model | None = None,
     evaluator: str | None = None,
+    no_labels: bool = False,
+    times: bool = False,
     multi_query: bool = False,
     rerank: bool = False,
     reranker: str | None = None,
@@ -53,6 +55,8 @@ def evaluate(
         overrides: Such as "gog.space=lab", which applies to every stage of that name.
         model: A fitted model, or its file, to score as it is instead of fitting a recipe.
         evaluator: An expression. It replaces the data set's own.
+        no_labels: Hide the training identities, and make them by linking.
+        times: Use the crops' times, in linking and in ranking.
         multi_query: Pool each person's queries from one camera into one.
         rerank: Re-rank too, with the recipe's re-ranker.
         reranker: An expression. It implies `rerank`.
@@ -65,11 +69,13 @@ def evaluate(
         cluster: The address of a Dask scheduler, whose workers then do the work.
         progress: Show progress bars on standard error.
     """
-    if model is not None and (features or metric or recipe):
-        raise InputError("A model is already fitted, so it takes no features, metric or recipe.")
+    if model is not None and (features or metric or recipe or no_labels):
+        raise InputError(
+            "A model is already fitted, so it takes no features, metric, recipe or --no-labels."
+        )
     planner, chosen = Planner(overrides), choose_recipe(recipe, features, metric, reranker)
     contender = _contender(chosen, planner, rerank or bool(reranker), model)
-    rules = Rules(evaluator, multi_query, trials, seed, skip_unreadable)
+    rules = Rules(evaluator, multi_query, trials, seed, skip_unreadable, no_labels, times)
     resources = Resources(jobs, progress, cache and model is None, cluster)
     return _contest(data, {"score": contender}, planner, rules, resources, report).results["score"]
 
@@ -80,6 +86,8 @@ def compare(
     *,
     overrides: Sequence[str] = (),
     evaluator: str | None = None,
+    no_labels: bool = False,
+    times: bool = False,
     multi_query: bool = False,
     rerank: bool = False,
     trials: int | None = None,
@@ -99,7 +107,7 @@ def compare(
         name: _contender(choose_recipe(recipe, (), None, None), planner, rerank)
         for name, recipe in zip(_names(recipes), recipes, strict=True)
     }
-    rules = Rules(evaluator, multi_query, trials, seed, skip_unreadable)
+    rules = Rules(evaluator, multi_query, trials, seed, skip_unreadable, no_labels, times)
     resources = Resources(jobs, progress, cache, cluster)
     return _contest(data, contenders, planner, rules, resources, report)
 
@@ -107,8 +115,11 @@ def compare(
 def _contender(
     recipe: Recipe, planner: Planner, rerank: bool, model: PathName | Model | None = None
 ) -> Contender:
-    method = Pipeline.of(recipe, planner) if model is None else as_model(model).fitted
-    return Contender(method, planner.component(recipe.reranker, Kind.RERANKER) if rerank else None)
+    reranker = planner.component(recipe.reranker, Kind.RERANKER) if rerank else None
+    if model is None:
+        return Contender(Pipeline.of(recipe, planner), reranker, recipe.linker)
+    loaded = as_model(model)
+    return Contender(loaded.fitted, reranker, recipe.linker, loaded.travel)
 
 
 def _contest(
@@ -121,7 +132,7 @@ def _contest(
 ) -> Comparison:
     """Run each contender on the same rounds, and set the others against the first."""
     page = None if report is None else pages.REPORT.check(report)
-    experiment = Experiment(data, planner, resources, rules)
+    experiment = Experiment(data, planner, resources, rules, list(contenders.values()))
     results, outcomes = {}, {}
     with experiment.extractor(list(contenders.values())) as extractor:
         for name, contender in contenders.items():

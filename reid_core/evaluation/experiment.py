@@ -13,11 +13,13 @@ import numpy as np
 
 from reid_core.components.hooks import Kind
 from reid_core.contracts import Floats, Scores
+from reid_core.data.travel import Travel
 from reid_core.engine.extractor import Extractor
 from reid_core.engine.resources import Resources
-from reid_core.evaluation.judge import Judge
+from reid_core.evaluation.judge import Judge, Side, scores_links
 from reid_core.evaluation.rounds import Round, Rules, draw_up
 from reid_core.models.pipeline import Fitted, Pipeline, hold_shared
+from reid_core.models.self_labelling import learn_travel, self_label, with_samples
 from reid_core.recipes.plan import Planner, Spec
 from reid_core.results import Result
 from reid_core.sources.census import Census, announce
@@ -35,7 +37,9 @@ class Contender:
     """What is scored: a pipeline to fit on each trial, or one that is already fitted."""
 
     method: Pipeline | Fitted
-    reranker: Spec | None = None
+    reranker: Spec | None
+    linker: str
+    travel: Travel | None = None
 
     @property
     def pipeline(self) -> Pipeline:
@@ -58,10 +62,21 @@ class Outcome:
 
 
 class Experiment:
-    def __init__(self, data: Data, planner: Planner, resources: Resources, rules: Rules) -> None:
-        self.planner, self.resources, self.seed = planner, resources, rules.seed
+    def __init__(
+        self,
+        data: Data,
+        planner: Planner,
+        resources: Resources,
+        rules: Rules,
+        contenders: Sequence[Contender],
+    ) -> None:
+        self.planner, self.resources, self.rules = planner, resources, rules
         name, dataset = open_data(data, planner)
         self.evaluator = planner.component(rules.evaluator or dataset.evaluator, Kind.EVALUATOR)
+        links = rules.no_labels or scores_links(self.evaluator)
+        self.linkers = {
+            c.linker: planner.component(c.linker, Kind.LINKER) for c in contenders if links
+        }
         planner.check_overrides()
         announce(dataset)
         with resources.claimed():
@@ -81,6 +96,7 @@ class Experiment:
         stages = {node: stage for pipeline in pipelines for node, stage in pipeline.fixed.items()}
         specs = [*(spec for pipeline in pipelines for spec in pipeline.specs), self.evaluator]
         specs += [each.reranker for each in contenders if each.reranker]
+        specs += self.linkers.values()
         trains = [r.trial.train if fits else r.trial.train[:0] for r in self.schedule.rounds]
         tests = [r.tested for r in self.schedule.rounds]
         with self.resources.extractor(self.schedule.samples, stages, specs) as extractor:
@@ -92,7 +108,8 @@ class Experiment:
 
     def run(self, contender: Contender, extractor: Extractor) -> tuple[Result, list[Outcome]]:
         started = time.perf_counter()
-        judge, outcomes = Judge(self.evaluator, contender.reranker, self.seed), []
+        linker, outcomes = self.linkers.get(contender.linker), []
+        judge = Judge(self.evaluator, contender.reranker, self.rules.seed, linker, self.rules.times)
         with task("Trials", len(self.schedule.rounds)) as advance:
             for outcome in self._play_all(contender, judge, extractor):
                 outcomes.append(outcome)
@@ -112,7 +129,7 @@ class Experiment:
         self, contender: Contender, judge: Judge, extractor: Extractor
     ) -> Iterator[Outcome]:
         """On the cluster, side by side on the cores, or one after another."""
-        rounds, play = self.schedule.rounds, partial(_play, contender.method, judge)
+        rounds, play = self.schedule.rounds, partial(_play, contender, judge)
         if extractor.cluster and len(rounds) > 1:
             return extractor.cluster.map(partial(play, extractor.portable()), rounds)
         is_small = len(rounds[0].trial.train) + len(rounds[0].tested) <= _SMALL_TRIAL
@@ -128,11 +145,21 @@ class Experiment:
         }
 
 
-def _play(method: Pipeline | Fitted, judge: Judge, extractor: Extractor, turn: Round) -> Outcome:
-    trial = turn.trial
-    fitted = (
-        method if isinstance(method, Fitted) else method.fit(extractor, trial.train, judge.seed)
-    )
+def _fit(
+    contender: Contender, judge: Judge, extractor: Extractor, turn: Round
+) -> tuple[Fitted, Travel | None]:
+    method, rows = contender.method, turn.trial.train
+    if isinstance(method, Fitted):
+        return method, contender.travel
+    if turn.digests and judge.linker:
+        hidden = with_samples(extractor, [judge.hide(sample) for sample in extractor.samples])
+        extractor, rows = self_label(method, judge.linker, hidden, rows, turn.digests)
+    travel = learn_travel([extractor.samples[row] for row in rows]) if judge.times else None
+    return method.fit(extractor, rows, judge.seed), travel
+
+
+def _play(contender: Contender, judge: Judge, extractor: Extractor, turn: Round) -> Outcome:
+    trial, (fitted, travel) = turn.trial, _fit(contender, judge, extractor, turn)
     if turn.pools:
         query = fitted.embed(extractor, turn.asked, np.array(list(map(len, turn.pools))))
         gallery = fitted.embed(extractor, trial.gallery)
@@ -140,7 +167,12 @@ def _play(method: Pipeline | Fitted, judge: Judge, extractor: Extractor, turn: R
         tested = turn.tested
         both = fitted.embed(extractor, tested)
         query, gallery = (both[tested.searchsorted(rows)] for rows in (trial.query, trial.gallery))
-    scores = judge.score(turn.number, query, gallery, turn.query_labels, turn.gallery_labels)
+    scores = judge.score(
+        turn.number,
+        Side(query, turn.query_labels, [extractor.samples[row] for row in trial.query]),
+        Side(gallery, turn.gallery_labels, [extractor.samples[row] for row in trial.gallery]),
+        travel,
+    )
     return Outcome(
         scores, fitted.choices, query.shape[1], None if turn.number else (query, gallery)
     )

@@ -1,6 +1,6 @@
 """From a data set to rounds: who trains, who asks and who is searched, whatever the method."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +25,8 @@ class Rules:
     trials: int | None = None
     seed: int = 0
     skip_unreadable: bool = False
+    no_labels: bool = False
+    times: bool = False
 
     def __post_init__(self) -> None:
         if self.seed < 0:
@@ -42,6 +44,8 @@ class Round:
     pools: list[Indices] | None
     query_labels: Labels
     gallery_labels: Labels
+    digests: Mapping[int, bytes]
+    """Of the training images, if they are to be labelled by linking."""
 
     @property
     def asked(self) -> Indices:
@@ -65,6 +69,8 @@ class Schedule:
 
 def draw_up(dataset: Dataset, rules: Rules) -> Schedule:
     """Screen the pictures, find the copies, split the trials and pool their queries."""
+    if rules.times and not any(s.time is not None and s.camera for s in dataset.samples):
+        raise InputError("--times needs a camera and a time for each crop, as a manifest gives.")
     extra = dataset.query_views() if rules.multi_query and dataset.query_views else ()
     samples = [*dataset.samples, *extra]
     screening = screen(samples, rules.skip_unreadable, digests=True)
@@ -79,8 +85,10 @@ def draw_up(dataset: Dataset, rules: Rules) -> Schedule:
             trial, pools = pool_queries(
                 drawn, views, labels.identities, labels.cameras, labels.images
             )
-        rounds.append(Round(number, trial, pools, labels[trial.query], labels[trial.gallery]))
+        own = {row: screening.digests[row] for row in trial.train.tolist() if rules.no_labels}
+        rounds.append(Round(number, trial, pools, labels[trial.query], labels[trial.gallery], own))
     protocol += "; multi-query" if rules.multi_query else ""
+    protocol += "; training identities hidden" if rules.no_labels else ""
     copies = notes_on_copies(dataset.samples, digests[: len(dataset.samples)])
     notes = screening.notes + notes + copies
     return Schedule(samples, labels, rounds, protocol, notes, len(screening.unreadable))

@@ -16,7 +16,7 @@ from reid_core.data.trials import make_trials, rows_where
 from reid_core.engine.resources import Resources
 from reid_core.errors import InputError
 from reid_core.evaluation.copies import label_by_content, notes_on_copies, row_digests
-from reid_core.evaluation.judge import Judge
+from reid_core.evaluation.judge import Judge, Side, scores_links
 from reid_core.recipes.plan import Planner
 from reid_core.recipes.recipe import Recipe
 from reid_core.results import Result
@@ -46,9 +46,9 @@ def score(
     reranking = None
     if rerank or reranker:
         reranking = planner.component(reranker or Recipe.reranker, Kind.RERANKER)
-    judge = Judge(
-        planner.component(evaluator or Dataset.evaluator, Kind.EVALUATOR), reranking, seed
-    )
+    scorer = planner.component(evaluator or Dataset.evaluator, Kind.EVALUATOR)
+    linker = planner.component(Recipe.linker, Kind.LINKER) if scores_links(scorer) else None
+    judge = Judge(scorer, reranking, seed, linker)
 
     arrays = embeddings if isinstance(embeddings, Mapping) else load_arrays(Path(embeddings))
     features, samples = from_arrays(arrays)
@@ -68,9 +68,11 @@ def score(
     labels = label_by_content(samples, digests)
     notes += notes_on_copies(samples, digests)
     with Resources(jobs, progress).claimed():
-        outcome = judge.score(
-            0, take(trial.query), take(trial.gallery), labels[trial.query], labels[trial.gallery]
+        query, gallery = (
+            Side(take(rows), labels[rows], [samples[row] for row in rows.tolist()])
+            for rows in (trial.query, trial.gallery)
         )
+        outcome = judge.score(0, query, gallery)
     data = asdict(Census.of(dataset))
     return judge.result([outcome], notes, data=data, protocol=protocol)
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from reid_core.components.hooks import Kind
 from reid_core.data.arrays import Channels
 from reid_core.data.dataset import Dataset
 from reid_core.data.embeddings import load_arrays
@@ -24,13 +25,15 @@ from reid_core.gallery import (
     enrolment,
     erasure,
     index_file,
+    linking,
     people,
     periods,
     searching,
 )
 from reid_core.gallery.gallery_file import AMONG, listed
-from reid_core.gallery.records import Added, Correction, Overview, People, Person, Track
+from reid_core.gallery.records import Added, Correction, Overview, People, Person, Question, Track
 from reid_core.gallery.store import Store
+from reid_core.linking.outcome import Linking
 from reid_core.models.model import Model, as_model
 from reid_core.recipes.plan import Planner
 from reid_core.recipes.recipe import Recipe
@@ -219,6 +222,19 @@ class Gallery:
         with self._store.reading() as file:
             query = f"SELECT id, jpeg FROM thumbnails WHERE id {AMONG}"
             return found | dict(file.run(query, listed(found)))
+
+    def link(
+        self, *, linker: str | None = None, jobs: int | None = None, progress: bool = False
+    ) -> Linking:
+        """Join each new track to a known person, or make new people. Corrections are obeyed."""
+        spec = Planner().component(linker or Recipe.linker, Kind.LINKER)
+        with Resources(jobs, progress).claimed(), self._store.writing() as file:
+            return linking.link(file, self._store.model_in(file), spec)
+
+    def questions(self, limit: int = 20) -> Sequence[Question]:
+        """What linking was unsure of, the most useful first. Reply with `answer`."""
+        with self._store.reading() as file:
+            return linking.questions(file, limit)
 
     def rename(self, old: str, new: str, *, revision: int | None = None) -> Correction:
         with self._editing(revision) as edit:

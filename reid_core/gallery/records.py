@@ -74,6 +74,16 @@ class Track:
 
 
 @dataclass(frozen=True)
+class Question:
+    """Are these two tracks one person?"""
+
+    first: Track
+    second: Track
+    probability: float
+    """That they are."""
+
+
+@dataclass(frozen=True)
 class Correction:
     description: str
     """Such as "merge unnamed-7 into alice"."""

@@ -13,7 +13,7 @@ from reid_core.contracts import Floats
 from reid_core.data.dataset import Indices, Sample
 from reid_core.engine.resources import Resources
 from reid_core.errors import InputError
-from reid_core.gallery import index_file, vectors
+from reid_core.gallery import index_file, journeys, vectors
 from reid_core.gallery.gallery_file import LABELLED, GalleryFile
 from reid_core.gallery.store import Store
 from reid_core.gallery.survey import Sampled, Survey, survey
@@ -154,7 +154,12 @@ class Searcher:
     ) -> list[Answer]:
         finder, judge = self._prepared(file)
         valid = [number for number, query in enumerate(queries) if query.rows]
-        found = dict(zip(valid, finder.matches(file, embedded, top, among), strict=True))
+        travel = self._store.model_in(file).travel
+        timed = [n for n in valid if travel and journeys.can_place(file, queries[n].samples[0])]
+        count = max(top, journeys.CANDIDATES) if timed else top
+        found = dict(zip(valid, finder.matches(file, embedded, count, among), strict=True))
+        for number in timed:
+            found[number] = journeys.reordered(file, travel, queries[number].samples, found[number])
         claims = {}
         for number, vector in zip(valid, embedded, strict=True):
             for best in found[number][:1]:
@@ -167,7 +172,7 @@ class Searcher:
             verdicts = dict(zip(claims, judge.judge(list(claims.values()), rate), strict=True))
         unmatched = Verdict(None, "no image is from that camera and time")
         return [
-            _answer(query, found[n], verdicts.get(n, unmatched))
+            _answer(query, found[n][:top], verdicts.get(n, unmatched))
             if query.rows
             else _answer(query, [], Verdict(None))
             for n, query in enumerate(queries)

@@ -13,6 +13,7 @@ from reid_core.data.arrays import Channels
 from reid_core.data.dataset import Indices, Sample
 from reid_core.data.embeddings import with_gaps
 from reid_core.data.files import read_bytes
+from reid_core.data.travel import Travel
 from reid_core.engine.resources import Resources
 from reid_core.models import model_file
 from reid_core.recipes.plan import Planner
@@ -40,10 +41,8 @@ class Model:
         self.width = stored.width
         self.recipe = stored.recipe
         self.choices = stored.fitted.choices
-        self.travel = stored.travel
+        self.travel = Travel(**stored.travel) if stored.travel else None
         """How long people take between cameras, if the model was fitted with times."""
-        self.linking = stored.linking
-        """What linking learned about the site, if the model made its own labels."""
 
     def save(self, path: str | PathLike[str]) -> None:
         model_file.write(path, self.content)

@@ -45,8 +45,6 @@ class StoredModel:
     recipe: dict[str, Any]
     travel: dict[str, Any] | None
     """How long people take between cameras."""
-    linking: dict[str, Any] | None
-    """What linking learned about the site."""
 
 
 def serialise(
@@ -55,7 +53,6 @@ def serialise(
     width: int,
     *,
     travel: dict[str, Any] | None = None,
-    linking: dict[str, Any] | None = None,
 ) -> bytes:
     packer, pipeline = Packer(), fitted.pipeline
 
@@ -77,7 +74,6 @@ def serialise(
         "means": [packer.pack(head.means) for head in fitted.heads],
         "metrics": [state(pipeline.metric, head.metric) for head in fitted.heads],
         "travel": packer.pack(travel),
-        "linking": packer.pack(linking),
         "calibration": packer.pack(calibration and asdict(calibration)),
     }
     identifier = packer.digest(json.dumps(described).encode()).hex()
@@ -109,7 +105,6 @@ def parse(content: bytes, name: str) -> StoredModel:
             described["width"],
             described["recipe"],
             packer.unpack(described.get("travel")),
-            packer.unpack(described.get("linking")),
         )
     except InputError:
         raise

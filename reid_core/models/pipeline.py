@@ -53,6 +53,10 @@ class Pipeline:
         """Expressions that spell out every setting."""
         return {"features": [branch.text for branch in self.branches], "metric": self.metric.text}
 
+    @property
+    def needs_labels(self) -> bool:
+        return self.metric.learns or bool(self.supervised(self.unfitted()))
+
     def unfitted(self) -> Fitted:
         stages = {n: self.fixed[n] if n.is_fixed else n.specs[-1].build() for n in self.nodes}
         heads = [Head(*pair, self.metric) for pair in zip(self.branches, self._parts, strict=True)]

@@ -23,6 +23,8 @@ class Recipe:
     reranker: str = "kreciprocal"
     """Used only when re-ranking is asked for."""
     description: str = ""
+    linker: str = "mutual"
+    """Used by `link`, and wherever training images have no identity."""
 
 
 def load_recipe(source: str | PathLike[str]) -> Recipe:
@@ -64,4 +66,5 @@ def choose_recipe(
         expressions or base.features,
         base.metric if metric is None else metric,
         base.reranker if reranker is None else reranker,
+        linker=base.linker,
     )

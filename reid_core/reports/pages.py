@@ -35,7 +35,7 @@ def write_evaluation(
     curves: dict[str, Result] = {}
     for name, result in comparison.results.items():
         curves |= result.stages(name)
-    _write(
+    write(
         path,
         "evaluation.html",
         comparison=comparison,
@@ -55,10 +55,10 @@ def write_search(
     rate: float,
 ) -> None:
     shown = list(zip(answers, queries, strict=True))[:MAX_QUERIES]
-    _write(path, "search.html", shown=shown, total=len(answers), thumbnails=thumbnails, rate=rate)
+    write(path, "search.html", shown=shown, total=len(answers), thumbnails=thumbnails, rate=rate)
 
 
-def _write(path: Path, template: str, **values: Any) -> None:
+def write(path: Path, template: str, **values: Any) -> None:
     import jinja2  # Most commands write no page.
 
     environment = jinja2.Environment(

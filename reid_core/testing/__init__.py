@@ -9,8 +9,9 @@ from pathlib import Path
 
 from reid_core.components.hooks import Kind
 from reid_core.errors import InputError, PluginError
+from reid_core.evaluation.judge import scores_links
 from reid_core.recipes.plan import Planner
-from reid_core.testing import others, transformers
+from reid_core.testing import linkers, others, transformers
 from reid_core.testing.inputs import ArrayTraining, pictures
 
 __all__ = ["ArrayTraining", "check", "pictures"]
@@ -28,6 +29,10 @@ def check(expression: str, data: str | PathLike[str] | None = None) -> list[str]
             checks = others.dataset(spec, None if data is None else Path(data))
         case Kind.RERANKER:
             checks = others.reranker(spec)
+        case Kind.LINKER:
+            checks = linkers.linker(spec)
+        case Kind.EVALUATOR if scores_links(spec):
+            checks = linkers.evaluator(spec)
         case Kind.EVALUATOR:
             checks = others.evaluator(spec)
         case _:

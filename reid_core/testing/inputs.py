@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from reid_core.contracts import Floats, Images, Labels
+from reid_core.contracts import Floats, Images, Labels, Sightings
 from reid_core.data.dataset import Indices
+from reid_core.data.tracks import Visits
 
 
 def labels(people: int, each: int = 4) -> Labels:
@@ -29,6 +30,16 @@ def vectors(people: int, width: int = 24, each: int = 4) -> Floats:
     rng = np.random.default_rng(0)
     centres = rng.normal(size=(people, width)).repeat(each, axis=0)
     return ((centres + rng.normal(0, 0.5, centres.shape)) / width**0.5).astype(np.float32)
+
+
+def sightings(people: int, each: int = 4) -> Sightings:
+    """`each` consecutive tracks of each person, a minute apart, in one camera after another."""
+    tracks = np.arange(people * each)
+    starts = 10.0 * (tracks // each) + 60 * (tracks % each)
+    visits = Visits.named([f"camera {track % each}" for track in tracks], starts, starts + 5)
+    nobody, no_pairs = np.zeros(len(tracks), bool), np.empty((0, 2), np.int64)
+    crops = vectors(people, 64, 2 * each)
+    return Sightings(crops, tracks.repeat(2), visits, tracks, nobody, no_pairs)
 
 
 @dataclass

@@ -17,7 +17,10 @@ def test_errors_show_control_characters_as_text(reid, arguments):
     assert run.err.replace("\n", "").isprintable()
 
 
-def test_so_do_warnings_and_tracebacks(reid, declare):
+def test_so_do_warnings_and_tracebacks(reid, declare, monkeypatch):
+    # pytest would capture the raw record, which xdist then cannot send.
+    monkeypatch.setattr(logging.getLogger("reid_core"), "propagate", False)
+
     class Noisy:
         def generate(self):
             logging.getLogger("reid_core.anywhere").warning(ODD)
@@ -54,4 +57,4 @@ def test_commands_say_once_what_they_read(reid, declare, tmp_path):
     assert [run.err.count("Read 48 images, 12 identities, 2 cameras") for run in runs] == [1] * 4
     for data in (score.json["data"], evaluation.json["data"], comparison.json[1]["data"]):
         assert isinstance(data.pop("labels_from"), str)
-        assert data == {"images": 48, "identities": 12, "cameras": 2, "tracks": 0}
+        assert data == {"images": 48, "identities": 12, "cameras": 2, "tracks": 24}

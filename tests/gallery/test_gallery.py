@@ -39,8 +39,9 @@ def test_the_three_commands_work_after_the_images_and_the_model_are_gone(site, t
 
 def test_matches_are_the_true_nearest(site, gallery):
     enrolled = reid_core.embed(gallery.model, site / "enrolled")
-    expected = squared(gallery.model.embed(SMALL_DEMO), enrolled["features"])
-    for answer, row in zip(gallery.search(SMALL_DEMO, top=5), expected, strict=True):
+    queries = list(demo_images(12))
+    expected = squared(gallery.model.embed(queries, channels="rgb"), enrolled["features"])
+    for answer, row in zip(gallery.search(queries, top=5, channels="rgb"), expected, strict=True):
         assert [m.path for m in answer.matches] == enrolled["path"][row.argsort()[:5]].tolist()
         np.testing.assert_allclose([m.distance for m in answer.matches], np.sort(row)[:5], 1e-4)
 

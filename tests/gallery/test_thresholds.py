@@ -197,7 +197,7 @@ def test_known_strangers_expire_even_if_no_image_does(tmp_path, caplog):
     dated = [replace(s, time=now - timedelta(days=int(s.identity))) for s in people(0, 80)]
     model = reid_core.fit(Dataset(dated), "whosv2", "cosine(dims=16)", cache=False)
     gallery = Gallery(tmp_path / "people.db", model)
-    gallery.add(Dataset(people(240, 245)))
+    gallery.add(Dataset([replace(sample, time=now) for sample in people(240, 245)]))
     young = model.calibration.named([f"{days:04}" for days in range(1, 61)])[0]
     assert 10 <= len(young) < 20
     assert gallery.remove(older_than="60.5d") == 0

@@ -100,7 +100,7 @@ def test_cosine_fits_on_a_folder_with_no_labels(tmp_path, reid):
     write_pictures(tmp_path / "loose", ["a.png", "b.png", "c.png"])
     run = reid("fit", tmp_path / "loose", "-f", "whosv2", "-m", "cosine", "-o", tmp_path / "m")
     assert (run.status, "not calibrated" in run.err) == (0, True)
-    assert "-m cosine" in reid("fit", tmp_path / "loose", "-o", tmp_path / "m").err
+    assert "3 tracks into 3 people" in reid("fit", tmp_path / "loose", "-o", tmp_path / "m").err
 
 
 def test_eval_scores_a_saved_model_without_fitting(site, model, reid):

@@ -1,6 +1,7 @@
 """The `demo` component."""
 
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import product
 from typing import Annotated
@@ -11,6 +12,10 @@ from reid_core import Setting
 from reid_core.contracts import Images
 from reid_core.data.dataset import Dataset, Sample
 from reid_demo.drawing import Camera, Person, photograph
+
+OPENING = datetime(2026, 3, 2, 9)
+WALKS = 45, 110, 70
+"""Seconds from one camera to the next."""
 
 
 @dataclass
@@ -33,10 +38,19 @@ class Demo:
                 identity=f"{person + 1:04d}",
                 camera=str(camera + 1),
                 pixels=partial(self._draw, person, camera, shot),
+                track=str(20 * person + camera + 1),
+                time=self._time(person, camera, shot),
+                recording=f"demo-{self.seed}",
             )
             for person, camera, shot in shots
         ]
-        return Dataset(samples, synthetic=True)
+        return Dataset(samples, synthetic=True, labels_from="the generator")
+
+    def _time(self, person: int, camera: int, shot: int) -> datetime:
+        """Everybody walks past the cameras in order, each at their own pace."""
+        delay, pace = np.random.default_rng([self.seed, 3, person]).uniform([0, 0.8], [20, 1.25])
+        walk = sum(WALKS[n % len(WALKS)] for n in range(camera))
+        return OPENING + timedelta(seconds=round(20 * person + delay + pace * walk) + shot)
 
     def _draw(self, person: int, camera: int, shot: int) -> Images:
         def rng(*key: int) -> np.random.Generator:

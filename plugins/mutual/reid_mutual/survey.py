@@ -1,0 +1,59 @@
+"""How often does this site see each person? The answer sets the neighbourhood.
+
+If two of a track's neighbours are the same person as it, they are neighbours of each other too.
+So the share of closed triangles peaks near the number of times that a person is seen, and stays
+low if people are seen only once or twice.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from reid_core.contracts import Floats
+from reid_core.data.dataset import Indices
+from reid_core.toolkit.arrays import sample_rows, unit_rows
+from reid_mutual import candidates
+from reid_mutual.affinity import mutual
+
+SIZES = 2, 3, 4, 6, 8, 12, 16, 24
+LOOKALIKES, PEOPLE = 0.13, 0.22
+"""Closure above chance. People who merely dress alike stay under the first."""
+WIDEN = 1.7
+SAMPLE = 2_000
+
+
+@dataclass(frozen=True)
+class Survey:
+    neighbourhood: int
+    trust: float
+    """From 0 to 1: how far shared neighbours can be believed here."""
+
+    @classmethod
+    def of(cls, embeddings: Floats, neighbours: Indices) -> Self:
+        sizes = [size for size in SIZES if 2 * size < len(embeddings)]
+        if not sizes:
+            return cls(1, 0.0)
+        unrelated = _unrelated(embeddings)
+        by_chance, _ = candidates.find(unrelated, np.empty(0), sizes[-1])
+        excess = np.array([_closure(neighbours, n, -1) - _closure(by_chance, n, 0) for n in sizes])
+        trust = float(np.interp(excess.max(), [LOOKALIKES, PEOPLE], [0, 1]))
+        peak = sizes[np.flatnonzero(excess >= excess.max() - 0.1 * abs(excess.max()))[-1]]
+        return cls(round(WIDEN * peak) if trust else 1, trust)
+
+
+def _closure(neighbours: Indices, count: int, errors: int) -> float:
+    """The share of paths of two steps whose ends are joined, give or take its standard error."""
+    graph = mutual(neighbours, count)
+    rows = graph[sample_rows(len(neighbours), 10 * SAMPLE)]
+    degrees = rows.sum(axis=1)
+    paths = max(float(degrees @ (degrees - 1)), 1)
+    share = float((rows @ graph * rows).sum()) / paths
+    return share + errors * np.sqrt(share * abs(1 - share) * 6 / paths)
+
+
+def _unrelated(embeddings: Floats) -> Floats:
+    """Points that are spread as these are, along the same axes, but form no groups."""
+    sample = embeddings[sample_rows(len(embeddings), SAMPLE)]
+    axes = np.linalg.eigh(sample.T @ sample)[1]
+    return unit_rows(np.random.default_rng(0).permuted(sample @ axes, axis=0))

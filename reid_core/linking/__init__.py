@@ -1,0 +1,1 @@
+"""`link`: from a tracker's output to people."""
