@@ -110,3 +110,26 @@ def test_msmt17_keeps_its_two_sets_of_people_apart(tmp_path, folder):
     (tmp_path / "list_query.txt").write_text("\n0000/a.jpg")
     with pytest.raises(InputError, match=r"list_query\.txt, line 2"):
         open_data(tmp_path, Planner())
+
+
+@pytest.mark.parametrize(
+    ("reader", "sizes"),
+    [("ilids(train=5)", (15, 12, 12)), ("ilids(probes=half)", (12, 10, 5))],
+)
+def test_one_pool_offers_other_protocols(tmp_path, reader, sizes):
+    write_pictures(tmp_path, LAYOUTS["ilids"])
+    dataset = open_data(f"{reader}:{tmp_path}", Planner())[1]
+    trials = make_trials(dataset, None, 0)[0]
+    assert {(len(t.train), len(t.query), len(t.gallery)) for t in trials} == {sizes}
+    assert (dataset.evaluator == "cmc") == ("probes" in reader)
+    with pytest.raises(InputError, match="At most 7"):
+        open_data(f"ilids(train=8):{tmp_path}", Planner())
+
+
+def test_3dpes_can_search_each_persons_first_clip(tmp_path):
+    names = [f"RGB/{p}_{c}_FRAME_{n}_RGB.bmp" for p in PEOPLE for c in (9, 10) for n in (1, 2)]
+    write_pictures(tmp_path, names)
+    dataset = open_data(f"3dpes(probes=clips):{tmp_path}", Planner())[1]
+    trial = make_trials(dataset, 1, 0)[0][0]
+    for rows, clip in ((trial.gallery, "9"), (trial.query, "10")):
+        assert [Path(dataset.samples[row].path).name.split("_")[1] for row in rows] == [clip] * 10

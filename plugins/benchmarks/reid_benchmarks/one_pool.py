@@ -1,10 +1,10 @@
 """Benchmarks with several pictures of each person and no usable camera labels."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import numpy as np
 
@@ -16,9 +16,21 @@ from reid_core.data.trials import halve_identities, rows_where
 from reid_core.errors import some_of
 
 SINGLE_SHOT = "cmc(gallery=single)"
+_PROBES = {
+    "all": "cameras ignored",
+    "half": "half of each person's images query the rest",
+    "clips": "each person's first clip is the gallery, and their others query it",
+}
+_PROBES_HELP = "all query a single-shot gallery; otherwise these query the rest, multi-shot."
 
 
+@dataclass
 class OnePool(NamedFiles):
+    train: Annotated[
+        int | None, Setting("How many identities train; half if unset.", at_least=1)
+    ] = None
+    probes: Annotated[Literal["all", "half"], Setting(_PROBES_HELP)] = "all"
+
     def locate(self, root: Path, folder: str) -> Path | None:
         return root if root.resolve().name.lower() == folder.lower() else subfolder(root, folder)
 
@@ -27,13 +39,26 @@ class OnePool(NamedFiles):
         rows = rows_where(samples, lambda sample: counts[sample.identity] > 1)
         if alone := [identity for identity, count in counts.items() if count == 1]:
             notes = [*notes, f"Identities with one image are left out: {some_of(alone)}."]
-        return Dataset(
-            samples,
-            "identities halved at random; cameras ignored",
-            lambda rng: halve_identities(samples, rows, rng),
-            SINGLE_SHOT,
-            notes=notes,
-        )
+        if self.train and self.train > (most := len(counts) - len(alone) - 2):
+            raise InputError(f"At most {most} identities can train, to leave two for testing.")
+
+        def draw(rng: np.random.Generator) -> Trial:
+            trial = halve_identities(samples, rows, rng, self.train)
+            if self.probes == "all":
+                return trial
+            people = defaultdict(list)
+            for row in trial.query.tolist():
+                people[samples[row].identity].append(row)
+            shown = [row for own in people.values() for row in self.gallery(samples, own, rng)]
+            return Trial(trial.train, np.setdiff1d(trial.query, shown), np.sort(shown))
+
+        split = f"{self.train} identities train" if self.train else "identities halved at random"
+        evaluator = SINGLE_SHOT if self.probes == "all" else Dataset.evaluator
+        return Dataset(samples, f"{split}; {_PROBES[self.probes]}", draw, evaluator, notes=notes)
+
+    def gallery(self, samples: list[Sample], own: list[int], rng: np.random.Generator) -> list[int]:
+        """Those of one person's rows that are searched."""
+        return rng.permutation(own)[: len(own) // 2].tolist()
 
 
 class Caviar(OnePool):
@@ -50,11 +75,21 @@ class Ilids(OnePool):
     pattern = Caviar.pattern
 
 
+@dataclass
 class ThreeDPes(OnePool):
     """96 training and 96 test identities, drawn at random, with a single-shot gallery."""
 
+    probes: Annotated[Literal["all", "half", "clips"], Setting(_PROBES_HELP)] = "all"  # type: ignore[assignment]
+
     folders = ("RGB",)
     pattern = re.compile(r"(?P<identity>\d+)_\d+_FRAME_\d+_RGB\.\w+", re.IGNORECASE)
+
+    def gallery(self, samples: list[Sample], own: list[int], rng: np.random.Generator) -> list[int]:
+        if self.probes != "clips":
+            return super().gallery(samples, own, rng)
+        # The name's second number is shared by the frames of one clip. It is no camera.
+        clips = [int(Path(samples[row].path).name.split("_")[1]) for row in own]
+        return [row for row, clip in zip(own, clips, strict=True) if clip == min(clips)]
 
 
 @dataclass
