@@ -15,7 +15,7 @@ import numpy as np
 from reid_core import contracts
 from reid_core.components.hooks import Kind
 from reid_core.contracts import Floats, Labels, Training
-from reid_core.data.dataset import Dataset, Indices
+from reid_core.data.dataset import Dataset, Indices, Sample
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,9 @@ class DescriptorOffers(VectorOffers):
     parts: Callable[[], Sequence[Mapping[str, object]]] = lambda: [{}]
     """The changes of settings that each give one part. Parts are cached, centred and scaled
     separately, as if the user had joined them with `+`."""
+    look_up: Callable[[Sequence[Sample], Sequence[bytes]], Floats] | None = None
+    """Stands in for `transform`, to give vectors that were computed elsewhere. It gets the samples
+    and their pictures' digests, and what it returns is never cached."""
 
 
 @dataclass(frozen=True)

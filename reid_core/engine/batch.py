@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reid_core.cache import Cache
+from reid_core.components.capabilities import DescriptorOffers
 from reid_core.data.dataset import Indices, Sample
 from reid_core.data.pictures import Picture, Reader
 from reid_core.engine import checks
@@ -50,8 +51,12 @@ class Batch:
     def __getitem__(self, node: Node) -> NDArray[Any]:
         if node not in self._values:
             cache, fingerprint = self._workshop.cache, self._workshop.fingerprints.get(node)
+            stage = self._workshop.stages.get(node)
             if (held := self._recall(node)) is not None:
                 self._values[node] = held
+            elif node.spec and (look_up := DescriptorOffers.of(stage).look_up):
+                found = np.asarray(look_up(self.samples, self.digests()))
+                self._values[node] = checks.numbers(node.spec, found, self.samples, len(self.rows))
             elif cache and fingerprint:
                 self._values[node] = self._through_cache(node, cache, fingerprint)
             else:

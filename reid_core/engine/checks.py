@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reid_core.components.hooks import Kind
+from reid_core.contracts import Floats
 from reid_core.data.dataset import Sample
 from reid_core.errors import InputError, PluginError
 from reid_core.recipes.plan import Spec
@@ -26,19 +27,19 @@ def transform(
     inputs = inputs.view()
     inputs.flags.writeable = False  # Other stages share it.
     output = np.asarray(stage.transform(inputs))
+    if kind is not Kind.PREPROCESSOR:
+        return numbers(spec, output, samples, len(inputs))
+    if output.shape != inputs.shape or output.dtype != np.uint8:
+        raise _misshapen(spec, output, f"uint8 of shape {inputs.shape}", samples[0])
+    return np.ascontiguousarray(output)
 
-    if kind is Kind.PREPROCESSOR:
-        expected = f"uint8 of shape {inputs.shape}"
-        valid = output.shape == inputs.shape and output.dtype == np.uint8
-    else:
-        ranks = (_VECTORS, _GRIDS) if kind is Kind.DESCRIPTOR else (_VECTORS,)
-        expected = f"numbers of shape ({len(inputs)}, width)"
-        valid = output.ndim in ranks and len(output) == len(inputs) and output.size > 0
-        valid &= output.dtype.kind in "biuf"
-    if not valid:
-        raise blame(spec, f"{output.dtype} of shape {output.shape}, not {expected},", samples[0])
-    if kind is Kind.PREPROCESSOR:
-        return np.ascontiguousarray(output)
+
+def numbers(spec: Spec, output: NDArray[Any], samples: Sequence[Sample], count: int) -> Floats:
+    """`count` finite vectors or, from a descriptor, grids."""
+    ranks = (_VECTORS, _GRIDS) if spec.entry.kind is Kind.DESCRIPTOR else (_VECTORS,)
+    valid = output.ndim in ranks and len(output) == count and output.size > 0
+    if not (valid and output.dtype.kind in "biuf"):
+        raise _misshapen(spec, output, f"numbers of shape ({count}, width)", samples[0])
     with np.errstate(over="ignore"):
         output = np.ascontiguousarray(output, np.float32)
     finite = np.isfinite(output).reshape(len(output), -1).all(axis=1)
@@ -53,6 +54,10 @@ def require_vectors(spec: Spec, output: NDArray[Any]) -> None:
             f"{spec.entry.name} gives a grid of local vectors, so it needs an encoder around it. "
             "`reid plugins` lists the encoders."
         )
+
+
+def _misshapen(spec: Spec, output: NDArray[Any], expected: str, sample: Sample) -> PluginError:
+    return blame(spec, f"{output.dtype} of shape {output.shape}, not {expected},", sample)
 
 
 def blame(spec: Spec, what: str, sample: Sample) -> PluginError:

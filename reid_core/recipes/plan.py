@@ -172,6 +172,10 @@ class Planner:
             )
         if not call.source:
             return spec
+        if DescriptorOffers.of(entry.load()).look_up:
+            raise call.source.place.error(
+                f"{entry.name} takes no input. Settings go by name: {entry.name}(path=...)."
+            )
         if entry.kind not in _SOURCE_KIND or (settings and not _names_a_component(call.source)):
             example = f"{entry.name}({next(iter(settings), 'name')}=...)"
             problem = f"'{call.source.name}' is not an input that {entry.name} takes."

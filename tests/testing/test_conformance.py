@@ -8,7 +8,7 @@ from helpers import Mean
 from reid_core import PluginError
 from reid_core.testing import check
 
-NEED_EXTRAS = {"ide", "timm", "onnx"}  # tests/extras checks these.
+NEED_EXTRAS = {"ide", "timm", "onnx", "npz"}  # Their own tests cover these.
 SMALL = {"gfv": "gfv(k=4)", "fv": "fv(k=4)", "lgfv": "lgfv(k=4, dims=3)"}
 NAMES = [SMALL.get(e.name, e.name) for e in reid_core.plugins() if e.name not in NEED_EXTRAS]
 
