@@ -24,6 +24,14 @@ def commands(data: Annotated[list[str] | None, typer.Argument()] = None) -> None
 
 
 @app.command()
+def grid(data: list[str], metric: str = "xqda", trials: int = 10, jobs: int = 1) -> None:
+    """Six methods on these data sets, as one grid and as separate commands."""
+    from benchmarks import grid
+
+    grid.run(data, [f"--metric={metric}", f"--trials={trials}", f"--jobs={jobs}"])
+
+
+@app.command()
 def scale(names: Names = None) -> None:
     """fit, score and search at ten times Market-1501 and more."""
     from benchmarks import scale
@@ -38,19 +46,6 @@ def gallery(market: Path, sites: Annotated[list[Path] | None, typer.Argument()] 
     from benchmarks import gallery
 
     gallery.run(market, sites or [])
-
-
-@app.command()
-def linking(
-    site: Path,
-    names: Names = None,
-    model: Annotated[Path | None, typer.Option(help="For the checks that need one.")] = None,
-) -> None:
-    """Linking a manifest, scored by the truth.csv beside it: speed, site, daily, scale, growth."""
-    from benchmarks import linking
-
-    for name in names or linking.CHECKS:
-        linking.CHECKS[name](linking.Site(site, model))
 
 
 @app.command()

@@ -10,8 +10,9 @@ from reid_core.contracts import Floats
 from reid_core.data.dataset import Indices
 from reid_core.engine.extractor import Extractor
 from reid_core.engine.resources import Resources
-from reid_core.evaluation.experiment import Experiment
-from reid_core.evaluation.judge import Judge
+from reid_core.evaluation.experiment import Contender, Experiment
+from reid_core.evaluation.judge import Judge, Side
+from reid_core.evaluation.rounds import Rules
 from reid_core.models.pipeline import Fitted, Pipeline
 from reid_core.recipes.plan import Planner
 from reid_core.recipes.recipe import load_recipe
@@ -42,38 +43,38 @@ def run(data: str, names: Sequence[str], overrides: Sequence[str], multi_query: 
         planner = Planner([*overrides, *own])
         pipeline = Pipeline.of(recipe, planner)
         reranker = planner.component(recipe.reranker, Kind.RERANKER)
+        contenders = [Contender(pipeline, reranker, recipe.linker)]
+        resources = Resources(progress=True, cache=True)
         single, *pooled = (
-            Experiment(
-                data,
-                Planner(),
-                Resources(progress=True, cache=True),
-                evaluator=None,
-                multi_query=multi,
-                trials=1,
-                seed=0,
-                skip_unreadable=False,
-            )
+            Experiment(data, Planner(), resources, Rules(multi_query=multi, trials=1), contenders)
             for multi in ([False, True] if multi_query else [False])
         )
         experiment = pooled[0] if pooled else single  # Its samples include the other's.
-        with experiment.extractor([pipeline], [reranker]) as extractor:
-            trial = single.rounds[0].trial
+        with experiment.extractor(contenders) as extractor:
+            trial = single.schedule.rounds[0].trial
             fitted = pipeline.fit(extractor, trial.train, seed=0)
             gallery = _branches(fitted, extractor, trial.gallery)
             for label, each in zip(("single", "multi"), (single, *pooled), strict=False):
-                turn = each.rounds[0]
-                query = _branches(fitted, extractor, turn.asked, turn.pools)
+                turn = each.schedule.rounds[0]
+                query = _branches(fitted, extractor, turn.trial.query, turn.query_pools)
                 for row, branches in rows.items():
                     judge = Judge(each.evaluator, reranker if row == "all" else None, 0)
-                    sides = (np.hstack([side[n] for n in branches]) for side in (query, gallery))
-                    scores = judge.score(0, *sides, turn.query_labels, turn.gallery_labels)
+                    asked, searched = (
+                        Side(np.hstack([side[n] for n in branches]), labels, [])
+                        for side, labels in (
+                            (query, turn.query_labels),
+                            (gallery, turn.gallery_labels),
+                        )
+                    )
+                    scores = judge.score(0, asked, searched)
                     cells = (f"{s.figures['rank1']:.2f} / {s.figures['map']:.2f}" for s in scores)
                     print(f"| {row} | {label} | {' | '.join(cells)} |", flush=True)
 
 
 def _branches(
-    fitted: Fitted, extractor: Extractor, rows: Indices, pools: list[Indices] | None = None
+    fitted: Fitted, extractor: Extractor, rows: Indices, pools: Sequence[Indices] = ()
 ) -> list[Floats]:
     (probe,) = extractor.map(fitted.embed_branches, rows[:1], "Measuring", fitted.stages)
-    embeddings = fitted.embed(extractor, rows, pools and np.array(list(map(len, pools))))
+    sizes = np.array(list(map(len, pools))) if pools else None
+    embeddings = fitted.embed(extractor, np.concatenate(pools or [rows]), sizes)
     return np.split(embeddings, np.cumsum([branch.shape[1] for branch in probe])[:-1], axis=1)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from reid_core.components import provenance as provenance  # It notes the time before plugins load.
 from reid_core.components.hooks import Command, Component, hookimpl
+from reid_core.components.registering import register
 from reid_core.components.registry import plugins
 from reid_core.components.settings import Setting
 from reid_core.errors import ConflictError, ContradictionError, InputError, PluginError
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from reid_core.models.extraction import embed, extract
     from reid_core.models.fitting import fit
     from reid_core.models.model import Model, load_model
+    from reid_core.reports.figures import plot
     from reid_core.results import Answer, Comparison, Result
     from reid_core.toolkit.progress import watch_progress
 
@@ -36,6 +38,7 @@ _LAZY = {
     "models.extraction": ("embed", "extract"),
     "models.fitting": ("fit",),
     "models.model": ("Model", "load_model"),
+    "reports.figures": ("plot",),
     "results": ("Answer", "Comparison", "Result"),
     "toolkit.progress": ("watch_progress",),
 }
@@ -63,7 +66,9 @@ __all__ = [
     "hookimpl",
     "link",
     "load_model",
+    "plot",
     "plugins",
+    "register",
     "score",
     "search",
     "watch_progress",

@@ -1,5 +1,6 @@
 """What the verbs return."""
 
+import html
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
@@ -8,9 +9,13 @@ import numpy as np
 
 from reid_core.contracts import Scores
 from reid_core.data.dataset import Box, Indices
+from reid_core.recipes.grammar import parse_value
 
 _HEADINGS = {"map": "mAP", "map_trapezoid": "mAP (trapezoid)", "minp": "mINP"}
 _HEADINGS |= {"bcubed_f": "B-cubed F", "pairwise_f": "pairwise F", "idf1": "IDF1"}
+OPTIMISTIC = (
+    "The sweep is scored on test identities, so a setting picked from it has an optimistic score."
+)
 
 
 def heading(figure: str) -> str:
@@ -82,6 +87,25 @@ class Result:
             **self.curves,
         }
 
+    def rows(self) -> list[dict[str, Any]]:
+        """A record for each stage, as `pandas.DataFrame` takes them."""
+        return [
+            {"stage": title, **stage.scores, **{f"{k}_std": v for k, v in stage.std.items()}}
+            for title, stage in self.stages().items()
+        ]
+
+    def table(self) -> list[list[str]]:
+        """The scores as text, under a row of headings."""
+        rows = [["%", *map(heading, self.scores)]]
+        for title, stage in self.stages().items():
+            rows.append([title, *(f"{value:.2f}" for value in stage.scores.values())])
+            if stage.trials > 1:
+                rows.append(["  std", *(f"{value:.2f}" for value in stage.std.values())])
+        return rows
+
+    def _repr_html_(self) -> str:
+        return _html(self.setup.get("protocol", ""), self.table(), self.notes)
+
 
 @dataclass(frozen=True)
 class Match:
@@ -125,23 +149,135 @@ class Difference:
 
 
 @dataclass(frozen=True)
+class Cell:
+    """One method on one data set."""
+
+    data: str
+    method: str
+    settings: dict[str, str] = field(default_factory=dict)
+    """The swept ones."""
+    result: Result | None = None
+    """Its `seconds` leave out the extraction that cells share."""
+    differences: dict[str, Difference] = field(default_factory=dict)
+    """Its `rank1` and `map`, less those of the first method on the same data."""
+    error: str | None = None
+    """Why there is no result."""
+
+    @property
+    def name(self) -> str:
+        return ", ".join([self.method, *(f"{key}={value}" for key, value in self.settings.items())])
+
+
+@dataclass(frozen=True)
 class Comparison:
-    results: dict[str, Result]
-    """By recipe. Their `seconds` leave out the extraction that they share."""
-    differences: dict[str, dict[str, Difference]] = field(default_factory=dict)
-    """For each recipe but the first: its `rank1` and `map` less the first's."""
+    cells: list[Cell]
+
+    @classmethod
+    def of(cls, result: Result) -> Self:
+        return cls([Cell(result.setup.get("dataset", ""), "score", result=result)])
+
+    @property
+    def results(self) -> dict[str, Result]:
+        """By name, which begins with "DATA: " if there are several data sets."""
+        return {name: cell.result for name, cell in self._named().items() if cell.result}
+
+    @property
+    def differences(self) -> dict[str, dict[str, Difference]]:
+        """For each result but the first on its data set."""
+        baseline = self.cells[0].name
+        named = self._named().items()
+        return {name: c.differences for name, c in named if c.result and c.name != baseline}
+
+    @property
+    def failures(self) -> list[Cell]:
+        return [cell for cell in self.cells if not cell.result]
+
+    @property
+    def figures(self) -> list[str]:
+        """The scores that a table shows."""
+        names = list(dict.fromkeys(name for r in self.results.values() for name in r.scores))
+        return [name for name in names if name in ("rank1", "map")] or names
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(note for r in self.results.values() for note in r.notes))
+
+    def by_data(self) -> dict[str, Comparison]:
+        sets = dict.fromkeys(cell.data for cell in self.cells)
+        return {data: Comparison([c for c in self.cells if c.data == data]) for data in sets}
 
     def to_dict(self) -> list[dict[str, Any]]:
         """The list that `--json` prints."""
         return [
-            {
-                "name": name,
-                **result.to_dict(),
-                "seconds": result.seconds,
-                "difference": {k: asdict(d) for k, d in self.differences.get(name, {}).items()},
-            }
-            for name, result in self.results.items()
+            {"name": cell.name, "source": cell.data, "settings": cell.settings}
+            | (
+                cell.result.to_dict()
+                | {"seconds": cell.result.seconds}
+                | {"difference": {name: asdict(gap) for name, gap in cell.differences.items()}}
+                if cell.result
+                else {"error": cell.error}
+            )
+            for cell in self.cells
         ]
+
+    def rows(self) -> list[dict[str, Any]]:
+        """A record for each cell, as `pandas.DataFrame` takes them. Each has every key."""
+        swept = dict.fromkeys(key for cell in self.cells for key in cell.settings)
+        rows = []
+        for cell in self.cells:
+            row: dict[str, Any] = {"data": cell.data, "method": cell.method, **swept}
+            row |= {key: _plain(value) for key, value in cell.settings.items()}
+            if result := cell.result:
+                row |= {key: value for key, value in result.rows()[-1].items() if key != "stage"}
+                row |= {"trials": result.trials, "width": result.setup.get("width")}
+                row |= {"seconds": result.seconds, "protocol": result.setup.get("protocol")}
+                row["notes"] = " ".join(result.notes)
+            for name, gap in cell.differences.items():
+                row |= {f"{name}_difference_{part}": value for part, value in asdict(gap).items()}
+            rows.append(row | {"error": cell.error})
+        keys = dict.fromkeys(key for row in sorted(rows, key=len, reverse=True) for key in row)
+        return [keys | row for row in rows]
+
+    def table(self) -> list[list[str]]:
+        """The scores as text, under a row of headings."""
+        figures = self.figures
+        titles = [title for name in figures for title in (heading(name), "difference (95%)")]
+        rows = [["recipe", *titles, "width", "seconds"]]
+        for name, cell in self._named().items():
+            for title, stage in cell.result.stages(name).items() if cell.result else ():
+                is_last, row = stage is cell.result, [title]
+                for figure in figures:
+                    gap = cell.differences.get(figure) if is_last else None
+                    row.append(f"{stage.scores[figure]:.2f}" if figure in stage.scores else "")
+                    row.append(f"{gap.mean:+.2f} [{gap.low:+.2f}, {gap.high:+.2f}]" if gap else "")
+                costs = [f"{stage.setup['width']:,}", f"{stage.seconds:.1f}"] if is_last else []
+                rows.append(row + (costs or ["", ""]))
+            if not cell.result:
+                rows.append([name, "failed", *[""] * (len(titles) + 1)])
+        return rows
+
+    def _named(self) -> dict[str, Cell]:
+        is_grid = len({cell.data for cell in self.cells}) > 1
+        return {f"{cell.data}: {cell.name}" if is_grid else cell.name: cell for cell in self.cells}
+
+    def _repr_html_(self) -> str:
+        return "".join(
+            _html(data, part.table(), part.notes + [f"{c.name}: {c.error}" for c in part.failures])
+            for data, part in self.by_data().items()
+        )
+
+
+def _plain(setting: str) -> object:
+    value = parse_value(setting)
+    return setting if isinstance(value, list) else value
+
+
+def _html(caption: str, rows: list[list[str]], notes: list[str]) -> str:
+    def tags(tag: str, texts: Sequence[str]) -> str:
+        return "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
+
+    body = "".join(f"<tr>{tags('td' if n else 'th', row)}</tr>" for n, row in enumerate(rows))
+    return f"<table>{tags('caption', [caption])}{body}</table>{tags('p', notes)}"
 
 
 def paired_difference(

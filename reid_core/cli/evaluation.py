@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 import reid_core
 from reid_core.cli import options, printing
@@ -13,6 +13,12 @@ if TYPE_CHECKING:
     from reid_core import Comparison, Result
 
 app = options.group()
+TrainOn = Annotated[
+    str | None, Option(metavar="DATA", help="Fit on this data's training images instead.")
+]
+Adapt = Annotated[
+    bool, Option("--adapt", help="With --train-on, also learn from unlabelled training images.")
+]
 
 
 @app.command("eval")
@@ -24,6 +30,8 @@ def evaluate(
     overrides: options.Overrides = None,
     model: Annotated[Path | None, Option(metavar="FILE", help="Score this saved model.")] = None,
     evaluator: options.Evaluator = None,
+    train_on: TrainOn = None,
+    adapt: Adapt = False,
     no_labels: options.NoLabels = False,
     times: options.Times = False,
     multi_query: options.MultiQuery = False,
@@ -44,19 +52,38 @@ def evaluate(
 
 @app.command()
 def compare(
-    data: options.Data,
+    data: Annotated[list[str], Argument(help="One data set or several, as eval takes them.")],
     recipes: Annotated[
-        list[str],
-        Option("--recipe", "-r", metavar="RECIPE", help="Two or more. The first is the baseline."),
-    ],
+        list[str] | None,
+        Option("--recipe", "-r", metavar="RECIPE", help="The first method is the baseline."),
+    ] = None,
+    tries: Annotated[
+        list[str] | None,
+        Option("--try", metavar="EXPR", help="Features to try under -m, or a metric to try on -f."),
+    ] = None,
+    sweep: Annotated[
+        list[str] | None,
+        Option(metavar="NAME.SETTING=V1,V2", help="Run each method that has it at each value."),
+    ] = None,
+    features: options.Features = None,
+    metric: options.Metric = None,
     overrides: options.Overrides = None,
     evaluator: options.Evaluator = None,
+    train_on: TrainOn = None,
+    adapt: Adapt = False,
     no_labels: options.NoLabels = False,
     times: options.Times = False,
     multi_query: options.MultiQuery = False,
     rerank: options.Rerank = False,
     trials: options.Trials = None,
     seed: options.Seed = 0,
+    output: Annotated[
+        list[Path] | None,
+        Option("--output", "-o", metavar="FILE.csv|md|tex", help="Write the table. May repeat."),
+    ] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE.pdf|svg|png", help="Draw the CMC curves and sweeps.")
+    ] = None,
     report: options.Report = None,
     skip_unreadable: options.Skip = False,
     jobs: options.Jobs = None,
@@ -64,7 +91,7 @@ def compare(
     no_cache: options.NoCache = False,
     json: options.Json = False,
 ) -> None:
-    """Score several recipes on the same splits, with confidence intervals."""
+    """Score methods on the same splits of each data set, with confidence intervals."""
     _print_comparison(reid_core.compare(**options.keywords(locals())), json)
 
 
@@ -86,8 +113,6 @@ def score(
 
 
 def _print_result(outcome: Result, json: bool) -> None:
-    from reid_core.results import heading
-
     if json:
         _json_with_notes(outcome.to_dict(), outcome.notes)
         return
@@ -95,37 +120,22 @@ def _print_result(outcome: Result, json: bool) -> None:
     if "recipe" in setup:
         method = printing.recipe(setup["recipe"], setup["choices"])
     printing.fields(_about(outcome, method))
-    rows = [["%", *map(heading, outcome.scores)]]
-    for label, scored in outcome.stages().items():
-        rows.append([label, *(f"{value:.2f}" for value in scored.scores.values())])
-        if scored.trials > 1:
-            rows.append(["  std", *(f"{value:.2f}" for value in scored.std.values())])
-    _scores(rows, outcome.notes)
+    _scores(outcome.table(), outcome.notes)
 
 
 def _print_comparison(outcome: Comparison, json: bool) -> None:
-    from reid_core.results import heading
-
-    first = next(iter(outcome.results.values()))
     if json:
-        _json_with_notes(outcome.to_dict(), first.notes)
-        return
-    printing.fields(_about(first, {}))
-    figures = [name for name in first.scores if name in ("rank1", "map")] or list(first.scores)
-    titles = (title for name in figures for title in (heading(name), "difference (95%)"))
-    rows = [["recipe", *titles, "width", "seconds"]]
-    for name, scored in outcome.results.items():
-        *earlier, (title, _) = scored.stages(name).items()
-        for label, before in earlier:
-            cells = (cell for figure in figures for cell in (f"{before.scores[figure]:.2f}", ""))
-            rows.append([label, *cells, "", ""])
-        row = [title]
-        for figure in figures:
-            gap = outcome.differences.get(name, {}).get(figure)
-            interval = f"{gap.mean:+.2f} [{gap.low:+.2f}, {gap.high:+.2f}]" if gap else ""
-            row += [f"{scored.scores[figure]:.2f}", interval]
-        rows.append([*row, f"{scored.setup['width']:,}", f"{scored.seconds:.1f}"])
-    _scores(rows, first.notes)
+        _json_with_notes(outcome.to_dict(), outcome.notes)
+    parts = [] if json else [(data, p) for data, p in outcome.by_data().items() if p.results]
+    for number, (data, part) in enumerate(parts):
+        if len(outcome.by_data()) > 1:
+            printing.say(f"\n{data}" if number else data, bold=True)
+        printing.fields(_about(next(iter(part.results.values())), {}))
+        _scores(part.table(), part.notes)
+    for cell in outcome.failures:
+        printing.say(f"error: {cell.name} failed on {cell.data}. {cell.error}", err=True)
+    if outcome.failures:
+        raise Exit(1)
 
 
 def _json_with_notes(value: object, notes: Sequence[str]) -> None:

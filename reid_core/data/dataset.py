@@ -93,3 +93,5 @@ class Dataset:
     """Lists the pictures to pool for multi-query, if they are not just the queries."""
     labels_from: str = ""
     """The evidence for the identities, as a phrase such as "folder names"."""
+    tracklets: bool = False
+    """Whether each test track is pooled, so that it asks as one and is found as one."""

@@ -1,4 +1,4 @@
-"""Multi-query: all of a person's pictures from one camera ask as one."""
+"""Pictures that count as one: a tracklet, or a person's queries from one camera."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -8,6 +8,14 @@ import numpy as np
 from reid_core.data.cameras import viewpoints_of_both
 from reid_core.data.dataset import Indices, Trial
 from reid_core.errors import InputError
+
+
+def pool_tracks(rows: Indices, tracks: Indices) -> tuple[Indices, list[Indices]]:
+    """Each track's first row, and all its rows. A row in no track is alone."""
+    pools = defaultdict(list)
+    for row in rows.tolist():
+        pools[tracks[row] if tracks[row] >= 0 else ~row].append(row)
+    return np.array([pool[0] for pool in pools.values()]), list(map(np.array, pools.values()))
 
 
 def pool_queries(

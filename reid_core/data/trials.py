@@ -1,6 +1,7 @@
 """Split samples into trials."""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -59,17 +60,24 @@ def training_rows(dataset: Dataset) -> Indices:
 
 
 def make_trials(
-    dataset: Dataset, count: int | None, seed: int, unusable: Collection[int] = ()
+    dataset: Dataset,
+    count: int | None,
+    seed: int,
+    unusable: Collection[int] = (),
+    spare: Collection[int] = (),
 ) -> tuple[list[Trial], str, list[str]]:
-    """A data set's trials without junk images, its protocol in words, and notes for the reader."""
+    """A data set's trials without junk images, its protocol in words, and notes for the reader.
+
+    The `spare` rows have no identity, and train in every trial.
+    """
     samples, trials, protocol = dataset.samples, dataset.trials, dataset.protocol
     notes = list(dataset.notes)
     usable = rows_where(samples, lambda sample: sample.identity not in (None, JUNK))
     usable = np.setdiff1d(usable, np.fromiter(unusable, np.int64))
     if junk := sum(sample.identity == JUNK for sample in samples):
         notes.append(f"Images with the identity {JUNK} are junk, and match nothing: {junk:,}.")
-    if unlabelled := [sample.path for sample in samples if sample.identity is None]:
-        if len(unlabelled) == len(samples):
+    if unlabelled := [s.path for n, s in enumerate(samples) if not (s.identity or n in spare)]:
+        if len(unlabelled) + len(spare) == len(samples):
             lack = "Scoring needs identities, and no image in the data has one."
             if any(sample.track for sample in samples):
                 lack += " If a box file's numbers are true identities, write mot(ids=local)."
@@ -90,7 +98,10 @@ def make_trials(
     elif count and count > len(trials):
         notes.append(f"{count} trials were asked for, but the data defines {len(trials)}.")
     trials = [_without_junk(trial, usable, unusable) for trial in trials[:count]]
-    return trials, protocol, notes + _leaks(samples, trials)
+    notes += _leaks(samples, trials)
+    if spare:
+        trials = [replace(trial, train=np.union1d(trial.train, list(spare))) for trial in trials]
+    return trials, protocol, notes
 
 
 def _without_junk(trial: Trial, usable: Indices, unusable: Collection[int]) -> Trial:

@@ -3,20 +3,20 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-from reid_core.components.hooks import Kind
 from reid_core.engine.resources import Resources
 from reid_core.errors import InputError
-from reid_core.evaluation import diagnosis
-from reid_core.evaluation.experiment import Contender, Experiment, Outcome
-from reid_core.evaluation.rounds import Rules, Schedule
+from reid_core.evaluation import diagnosis, grid
+from reid_core.evaluation.experiment import Contender, Experiment, Run, Source
+from reid_core.evaluation.lineup import line_up, name_data, name_methods
+from reid_core.evaluation.rounds import Rules, borrow
 from reid_core.models.model import Model, as_model
-from reid_core.models.pipeline import Pipeline
 from reid_core.recipes.plan import Planner
 from reid_core.recipes.recipe import Recipe, choose_recipe
-from reid_core.reports import pages
-from reid_core.results import Comparison, Difference, Result, paired_difference
-from reid_core.sources.opening import Data
+from reid_core.reports import figures, pages, tables
+from reid_core.results import Comparison, Result
+from reid_core.sources.opening import Data, open_data
 
 PathName = str | PathLike[str]
 
@@ -30,6 +30,8 @@ def evaluate(
     overrides: Sequence[str] = (),
     model: PathName | Model | None = None,
     evaluator: str | None = None,
+    train_on: Data | None = None,
+    adapt: bool = False,
     no_labels: bool = False,
     times: bool = False,
     multi_query: bool = False,
@@ -55,6 +57,8 @@ def evaluate(
         overrides: Such as "gog.space=lab", which applies to every stage of that name.
         model: A fitted model, or its file, to score as it is instead of fitting a recipe.
         evaluator: An expression. It replaces the data set's own.
+        train_on: Other data, whose training images are fitted on in place of this data's.
+        adapt: With `train_on`, fit on this data's training images too, without their identities.
         no_labels: Hide the training identities, and make them by linking.
         times: Use the crops' times, in linking and in ranking.
         multi_query: Pool each person's queries from one camera into one.
@@ -69,29 +73,48 @@ def evaluate(
         cluster: The address of a Dask scheduler, whose workers then do the work.
         progress: Show progress bars on standard error.
     """
-    if model is not None and (features or metric or recipe or no_labels):
+    if model is not None and (features or metric or recipe or no_labels or train_on):
         raise InputError(
-            "A model is already fitted, so it takes no features, metric, recipe or --no-labels."
+            "A model is already fitted, so it takes no features, metric, recipe, --no-labels "
+            "or --train-on."
         )
     planner, chosen = Planner(overrides), choose_recipe(recipe, features, metric, reranker)
-    contender = _contender(chosen, planner, rerank or bool(reranker), model)
-    rules = Rules(evaluator, multi_query, trials, seed, skip_unreadable, no_labels, times)
+    loaded = None if model is None else as_model(model)
+    contender = Contender.of(chosen, planner, rerank or bool(reranker), loaded)
+    rules = Rules(evaluator, multi_query, trials, seed, skip_unreadable, no_labels, times, adapt)
     resources = Resources(jobs, progress, cache and model is None, cluster)
-    return _contest(data, {"score": contender}, planner, rules, resources, report).results["score"]
+    page = None if report is None else pages.REPORT.check(report)
+    source = _source(train_on, planner, rules)
+    experiment = Experiment(data, planner, resources, rules, [contender], source)
+    planner.check_overrides()
+    with experiment.extractor([contender]) as extractor:
+        run = experiment.run(contender, extractor)
+    result = experiment.result(contender, run)
+    if page:
+        _write_report(page, experiment, Comparison.of(result), [run])
+    return result
 
 
 def compare(
-    data: Data,
-    recipes: Sequence[PathName | Recipe],
+    data: Data | Sequence[Data] | Mapping[str, Data],
+    recipes: Sequence[PathName | Recipe] = (),
     *,
+    tries: str | Sequence[str] = (),
+    sweep: str | Sequence[str] = (),
+    features: str | Sequence[str] = (),
+    metric: str | None = None,
     overrides: Sequence[str] = (),
     evaluator: str | None = None,
+    train_on: Data | None = None,
+    adapt: bool = False,
     no_labels: bool = False,
     times: bool = False,
     multi_query: bool = False,
     rerank: bool = False,
     trials: int | None = None,
     seed: int = 0,
+    output: PathName | Sequence[PathName] = (),
+    plot: PathName | None = None,
     report: PathName | None = None,
     skip_unreadable: bool = False,
     jobs: int | None = None,
@@ -99,74 +122,68 @@ def compare(
     cluster: str | None = None,
     progress: bool = False,
 ) -> Comparison:
-    """Score recipes on the same trials, and set each against the first. See `evaluate`."""
-    if isinstance(recipes, str) or len(recipes) < 2:
+    """Score each method on each data set, and set it against the first method on the same trials.
+
+    Finished cells are kept in the cache. A cell that fails is among the result's `failures`, and
+    the others go on. If none finishes, the first error is raised. See `evaluate` for the rest.
+
+    Args:
+        data: One data set or several. A dict gives them names for the table.
+        tries: Expressions: a metric, to try on `features`, or features, to try under `metric`.
+        sweep: Such as "xqda.reg=1e-3,1e-2". Each method runs at each combination that it has.
+        output: Files for the table: .csv, .md or .tex.
+        plot: A .pdf, .svg or .png file for the CMC curves and sweeps.
+    """
+    planner, sets = Planner(overrides), name_data(data)
+    methods = name_methods(_several(recipes), _several(tries), _several(features), metric)
+    variants = line_up(methods, _several(sweep), planner, rerank)
+    if len(sets) * len(variants) < 2 and not (output or plot):
         raise InputError("Give at least two recipes to compare: -r classic -r mubariz2018.")
-    planner = Planner(overrides)
-    contenders = {
-        name: _contender(choose_recipe(recipe, (), None, None), planner, rerank)
-        for name, recipe in zip(_names(recipes), recipes, strict=True)
-    }
-    rules = Rules(evaluator, multi_query, trials, seed, skip_unreadable, no_labels, times)
-    resources = Resources(jobs, progress, cache, cluster)
-    return _contest(data, contenders, planner, rules, resources, report)
-
-
-def _contender(
-    recipe: Recipe, planner: Planner, rerank: bool, model: PathName | Model | None = None
-) -> Contender:
-    reranker = planner.component(recipe.reranker, Kind.RERANKER) if rerank else None
-    if model is None:
-        return Contender(Pipeline.of(recipe, planner), reranker, recipe.linker)
-    loaded = as_model(model)
-    return Contender(loaded.fitted, reranker, recipe.linker, loaded.travel)
-
-
-def _contest(
-    data: Data,
-    contenders: Mapping[str, Contender],
-    planner: Planner,
-    rules: Rules,
-    resources: Resources,
-    report: PathName | None,
-) -> Comparison:
-    """Run each contender on the same rounds, and set the others against the first."""
+    if report and len(sets) > 1:
+        raise InputError("--report shows one data set. For several, use -o and --plot.")
+    files = [tables.TABLE.check(name) for name in _several(output)]
+    picture = None if plot is None else figures.check(plot)
     page = None if report is None else pages.REPORT.check(report)
-    experiment = Experiment(data, planner, resources, rules, list(contenders.values()))
-    results, outcomes = {}, {}
-    with experiment.extractor(list(contenders.values())) as extractor:
-        for name, contender in contenders.items():
-            results[name], outcomes[name] = experiment.run(contender, extractor)
-        comparison = Comparison(results, _differences(experiment.schedule, outcomes))
-        if page:
-            _write_report(page, experiment.schedule, comparison, outcomes)
+    rules = Rules(evaluator, multi_query, trials, seed, skip_unreadable, no_labels, times, adapt)
+    resources, source = Resources(jobs, progress, cache, cluster), _source(train_on, planner, rules)
+    contenders = [variant.contender for variant in variants]
+    experiments = {
+        name: Experiment(each, planner, resources, rules, contenders, source)
+        for name, each in sets.items()
+    }
+    planner.check_overrides()
+    comparison, runs = grid.fill(experiments, variants, embeddings=page is not None)
+    for file in files:
+        tables.write_table(file, comparison)
+    if page:
+        _write_report(page, next(iter(experiments.values())), comparison, runs)
+    if picture:
+        figures.plot(comparison, picture)
     return comparison
 
 
-def _differences(
-    schedule: Schedule, outcomes: Mapping[str, list[Outcome]]
-) -> dict[str, dict[str, Difference]]:
-    people = [turn.query_labels.identities for turn in schedule.rounds]
-    scores = {name: [outcome.scores[-1] for outcome in each] for name, each in outcomes.items()}
-    first, *others = scores
-    return {name: paired_difference(scores[name], scores[first], people) for name in others}
+def _several(given: Any) -> list[Any]:
+    return [given] if isinstance(given, str | PathLike | Recipe) else list(given)
 
 
-def _names(recipes: Sequence[PathName | Recipe]) -> list[str]:
-    names = [" | ".join(r.features) if isinstance(r, Recipe) else str(r) for r in recipes]
-    return [name if names.index(name) == n else f"{name} ({n + 1})" for n, name in enumerate(names)]
+def _source(data: Data | None, planner: Planner, rules: Rules) -> Source | None:
+    if data is None:
+        if rules.adapt:
+            raise InputError("--adapt needs --train-on. With no other data, use --no-labels.")
+        return None
+    if rules.no_labels:
+        raise InputError("With --train-on, use --adapt to learn from the unlabelled pictures too.")
+    (name,) = name_data(data)
+    return Source(name, borrow(open_data(data, planner)[1]))
 
 
 def _write_report(
-    page: Path, schedule: Schedule, comparison: Comparison, outcomes: Mapping[str, list[Outcome]]
+    page: Path, experiment: Experiment, comparison: Comparison, runs: Sequence[Run]
 ) -> None:
-    turn, samples = schedule.rounds[0], schedule.samples
+    turn, samples = experiment.schedule.rounds[0], experiment.schedule.samples
     query = diagnosis.Side([samples[row] for row in turn.trial.query], turn.query_labels)
     gallery = diagnosis.Side([samples[row] for row in turn.trial.gallery], turn.gallery_labels)
-    embedded = [each[0].embeddings for each in outcomes.values() if each[0].embeddings]
-    pages.write_evaluation(
-        page,
-        comparison,
-        [diagnosis.diagnose(query, gallery, *embeddings) for embeddings in embedded],
-        diagnosis.duplicates(samples),
-    )
+    embedded = filter(None, (run.outcomes[0].embeddings for run in runs))
+    with experiment.resources.claimed():
+        diagnoses = [diagnosis.diagnose(query, gallery, *embeddings) for embeddings in embedded]
+        pages.write_evaluation(page, comparison, diagnoses, diagnosis.duplicates(samples))

@@ -5,22 +5,25 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from importlib.metadata import version
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from reid_core.components.hooks import Kind
 from reid_core.contracts import Floats, Scores
+from reid_core.data.dataset import Indices, Sample
 from reid_core.data.travel import Travel
 from reid_core.engine.extractor import Extractor
 from reid_core.engine.resources import Resources
 from reid_core.evaluation.judge import Judge, Side, scores_links
-from reid_core.evaluation.rounds import Round, Rules, draw_up
+from reid_core.evaluation.rounds import Round, Rules, Schedule, draw_up
+from reid_core.models.model import Model
 from reid_core.models.pipeline import Fitted, Pipeline, hold_shared
 from reid_core.models.self_labelling import learn_travel, self_label, with_samples
 from reid_core.recipes.plan import Planner, Spec
+from reid_core.recipes.recipe import Recipe
 from reid_core.results import Result
 from reid_core.sources.census import Census, announce
 from reid_core.sources.opening import Data, open_data
@@ -41,6 +44,13 @@ class Contender:
     linker: str
     travel: Travel | None = None
 
+    @classmethod
+    def of(cls, recipe: Recipe, planner: Planner, rerank: bool, model: Model | None = None) -> Self:
+        reranker = planner.component(recipe.reranker, Kind.RERANKER) if rerank else None
+        if model is None:
+            return cls(Pipeline.of(recipe, planner), reranker, recipe.linker)
+        return cls(model.fitted, reranker, recipe.linker, model.travel)
+
     @property
     def pipeline(self) -> Pipeline:
         return self.method.pipeline if isinstance(self.method, Fitted) else self.method
@@ -57,8 +67,24 @@ class Outcome:
     scores: list[Scores]
     choices: list[dict[str, Any]]
     width: int
-    embeddings: tuple[Floats, Floats] | None
+    embeddings: tuple[Floats, Floats] | None = None
     """The queries' and the gallery's, for the first trial alone."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """One recipe on every trial."""
+
+    outcomes: list[Outcome]
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Source:
+    """Another data set, to train on."""
+
+    name: str
+    samples: Sequence[Sample]
 
 
 class Experiment:
@@ -69,34 +95,34 @@ class Experiment:
         resources: Resources,
         rules: Rules,
         contenders: Sequence[Contender],
+        source: Source | None = None,
     ) -> None:
-        self.planner, self.resources, self.rules = planner, resources, rules
-        name, dataset = open_data(data, planner)
-        self.evaluator = planner.component(rules.evaluator or dataset.evaluator, Kind.EVALUATOR)
-        links = rules.no_labels or scores_links(self.evaluator)
+        self.planner, self.resources, self.rules, self.source = planner, resources, rules, source
+        self.reader, self.dataset = open_data(data, planner)
+        evaluator = rules.evaluator or self.dataset.evaluator
+        self.evaluator = planner.component(evaluator, Kind.EVALUATOR)
+        links = rules.hides_labels or scores_links(self.evaluator)
         self.linkers = {
             c.linker: planner.component(c.linker, Kind.LINKER) for c in contenders if links
         }
-        planner.check_overrides()
-        announce(dataset)
-        with resources.claimed():
-            self.schedule = draw_up(dataset, rules)
-        self.setup = {
-            "dataset": name,
-            "data": asdict(Census.of(dataset)),
-            "synthetic": dataset.synthetic,
-            "protocol": self.schedule.protocol,
-            "unreadable": self.schedule.unreadable,
-        }
+
+    @cached_property
+    def schedule(self) -> Schedule:
+        announce(self.dataset)
+        with self.resources.claimed():
+            return draw_up(self.dataset, self.rules, self.source.samples if self.source else ())
+
+    def specs(self, contender: Contender) -> list[Spec]:
+        """Every component that takes part."""
+        others = self.evaluator, contender.reranker, self.linkers.get(contender.linker)
+        return [*contender.pipeline.specs, *filter(None, others)]
 
     @contextmanager
     def extractor(self, contenders: Sequence[Contender]) -> Iterator[Extractor]:
         """An extractor that already holds the features which contenders or trials share."""
         pipelines, fits = [each.pipeline for each in contenders], not contenders[0].is_fitted
         stages = {node: stage for pipeline in pipelines for node, stage in pipeline.fixed.items()}
-        specs = [*(spec for pipeline in pipelines for spec in pipeline.specs), self.evaluator]
-        specs += [each.reranker for each in contenders if each.reranker]
-        specs += self.linkers.values()
+        specs = [spec for each in contenders for spec in self.specs(each)]
         trains = [r.trial.train if fits else r.trial.train[:0] for r in self.schedule.rounds]
         tests = [r.tested for r in self.schedule.rounds]
         with self.resources.extractor(self.schedule.samples, stages, specs) as extractor:
@@ -106,24 +132,41 @@ class Experiment:
             hold_shared(pipelines, extractor, trains, tests)
             yield extractor
 
-    def run(self, contender: Contender, extractor: Extractor) -> tuple[Result, list[Outcome]]:
-        started = time.perf_counter()
-        linker, outcomes = self.linkers.get(contender.linker), []
-        judge = Judge(self.evaluator, contender.reranker, self.rules.seed, linker, self.rules.times)
+    def run(self, contender: Contender, extractor: Extractor) -> Run:
+        started, judge, outcomes = time.perf_counter(), self._judge(contender), []
+        if self.source and not self.rules.adapt:  # Every trial would make the same fit.
+            fitted, _ = _fit(contender, judge, extractor, self.schedule.rounds[0])
+            contender = replace(contender, method=fitted)
         with task("Trials", len(self.schedule.rounds)) as advance:
             for outcome in self._play_all(contender, judge, extractor):
                 outcomes.append(outcome)
                 advance(1)
-        result = judge.result(
-            [outcome.scores for outcome in outcomes],
+        return Run(outcomes, time.perf_counter() - started)
+
+    def result(self, contender: Contender, run: Run) -> Result:
+        protocol = self.schedule.protocol
+        result = self._judge(contender).result(
+            [outcome.scores for outcome in run.outcomes],
             self.schedule.notes + ([_SEEN_BEFORE] if contender.is_fitted else []),
-            **self.setup,
+            dataset=self.reader,
+            data=self._census,
+            synthetic=self.dataset.synthetic,
+            protocol=f"{protocol}; trained on {self.source.name}" if self.source else protocol,
+            unreadable=self.schedule.unreadable,
             recipe=contender.pipeline.recipe,
-            choices=[outcome.choices for outcome in outcomes],
-            width=max(outcome.width for outcome in outcomes),
+            choices=[outcome.choices for outcome in run.outcomes],
+            width=max(outcome.width for outcome in run.outcomes),
             versions=self._versions(contender.pipeline),
         )
-        return replace(result, seconds=time.perf_counter() - started), outcomes
+        return replace(result, seconds=run.seconds)
+
+    @cached_property
+    def _census(self) -> dict[str, Any]:
+        return asdict(Census.of(self.dataset))
+
+    def _judge(self, contender: Contender) -> Judge:
+        linker = self.linkers.get(contender.linker)
+        return Judge(self.evaluator, contender.reranker, self.rules.seed, linker, self.rules.times)
 
     def _play_all(
         self, contender: Contender, judge: Judge, extractor: Extractor
@@ -152,17 +195,27 @@ def _fit(
     if isinstance(method, Fitted):
         return method, contender.travel
     if turn.digests and judge.linker:
-        hidden = with_samples(extractor, [judge.hide(sample) for sample in extractor.samples])
-        extractor, rows = self_label(method, judge.linker, hidden, rows, turn.digests)
+        unnamed = np.isin(rows, list(turn.digests))
+        samples, borrowed = [judge.hide(sample) for sample in extractor.samples], rows[~unnamed]
+        for row in borrowed.tolist():
+            samples[row] = extractor.samples[row]
+        hidden = with_samples(extractor, samples)
+        extractor, linked = self_label(method, judge.linker, hidden, rows[unnamed], turn.digests)
+        rows = np.r_[linked, borrowed]
     travel = learn_travel([extractor.samples[row] for row in rows]) if judge.times else None
     return method.fit(extractor, rows, judge.seed), travel
 
 
 def _play(contender: Contender, judge: Judge, extractor: Extractor, turn: Round) -> Outcome:
     trial, (fitted, travel) = turn.trial, _fit(contender, judge, extractor, turn)
-    if turn.pools:
-        query = fitted.embed(extractor, turn.asked, np.array(list(map(len, turn.pools))))
-        gallery = fitted.embed(extractor, trial.gallery)
+
+    def embed(rows: Indices, pools: list[Indices]) -> Floats:
+        sizes = np.array(list(map(len, pools))) if pools else None
+        return fitted.embed(extractor, np.concatenate(pools or [rows]), sizes)
+
+    if turn.query_pools:
+        query = embed(trial.query, turn.query_pools)
+        gallery = embed(trial.gallery, turn.gallery_pools)
     else:
         tested = turn.tested
         both = fitted.embed(extractor, tested)

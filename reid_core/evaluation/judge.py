@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from reid_core.contracts import Distances, Evaluator, Floats, Labels, LinkEvaluator, Scores
-from reid_core.data.cameras import viewpoints_of_both
 from reid_core.data.dataset import Sample
 from reid_core.data.tracks import Visits, first_rows
-from reid_core.data.travel import LOWEST_RATIO, RANKING_WEIGHT, Travel
+from reid_core.data.travel import RANKING_WEIGHT, Travel
 from reid_core.errors import InputError, PluginError
 from reid_core.models.sightings import Footage
 from reid_core.models.sketch import shortened
@@ -107,20 +106,14 @@ def scores_links(evaluator: Spec) -> bool:
 
 
 def _with_travel(distances: Distances, travel: Travel, query: Side, gallery: Side) -> Distances:
-    """Bring nearer the gallery images whose camera and time fit the query's.
-
-    Only a match in another camera is ever scored, so the query's own gets the lowest evidence.
-    """
+    """Bring nearer the gallery images whose camera and time fit the query's."""
     ours, theirs = Visits.of(query.samples), Visits.of(gallery.samples)
     rows, columns = np.arange(len(ours))[:, None], np.arange(len(theirs))
-    own, others = viewpoints_of_both(query.labels.cameras, gallery.labels.cameras)
 
     def block(run: slice) -> Floats:
-        evidence = travel.evidence(ours, rows[run], theirs, columns)
-        evidence[own[run, None] == others] = np.log(LOWEST_RATIO)
         plain = distances(run)
         weights = np.float32(RANKING_WEIGHT) * plain.std(axis=1, keepdims=True)
-        return plain - weights * evidence
+        return plain - weights * travel.evidence(ours, rows[run], theirs, columns)
 
     return block
 

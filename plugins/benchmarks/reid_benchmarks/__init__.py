@@ -72,4 +72,22 @@ def reid_datasets() -> list[Component]:
             "reid_benchmarks.market:Veri",
             paper="Liu, Liu, Mei and Ma, ECCV 2016",
         ),
+        Component(
+            "mars",
+            "MARS: bbox_train/, bbox_test/ and info/",
+            "reid_benchmarks.tracklets:Mars",
+            paper="Zheng, Bie, Sun, Wang, Su, Wang and Tian, ECCV 2016",
+        ),
+        Component(
+            "ilids_vid",
+            "iLIDS-VID: sequences/cam1/person001/*.png and cam2/",
+            "reid_benchmarks.tracklets:IlidsVid",
+            paper="Wang, Gong, Zhu and Wang, ECCV 2014",
+        ),
+        Component(
+            "prid2011",
+            "PRID2011: multi_shot/cam_a/person_0001/*.png and cam_b/",
+            "reid_benchmarks.tracklets:Prid2011",
+            paper="Hirzer, Beleznai, Roth and Bischof, SCIA 2011",
+        ),
     ]

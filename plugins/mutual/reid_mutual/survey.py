@@ -19,8 +19,7 @@ from reid_mutual.affinity import mutual
 SIZES = 2, 3, 4, 6, 8, 12, 16, 24
 LOOKALIKES, PEOPLE = 0.13, 0.22
 """Closure above chance. People who merely dress alike stay under the first."""
-WIDEN, ROOM = 1.7, 1.4
-"""The neighbourhood, as a multiple of the peak, and later of a person's number of tracks."""
+WIDEN = 1.7
 SAMPLE = 2_000
 
 
@@ -41,14 +40,6 @@ class Survey:
         trust = float(np.interp(excess.max(), [LOOKALIKES, PEOPLE], [0, 1]))
         peak = sizes[np.flatnonzero(excess >= excess.max() - 0.1 * abs(excess.max()))[-1]]
         return cls(round(WIDEN * peak) if trust else 1, trust)
-
-    def after(self, people: Indices) -> Self:
-        """Widen the neighbourhood to hold the people found. The limit stops a runaway."""
-        sizes, first = np.bincount(people)[people], self.neighbourhood
-        if not self.trust or sizes.max() == 1:
-            return self
-        wanted = round(ROOM * float(sizes[sizes > 1].mean()))
-        return type(self)(min(max(wanted, first), 2 * first), self.trust)
 
 
 def _closure(neighbours: Indices, count: int, errors: int) -> float:
