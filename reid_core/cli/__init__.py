@@ -74,7 +74,7 @@ def _options(
 class _StandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "warning: " if record.levelno >= logging.WARNING else ""
-        printing.say(f"{prefix}{record.getMessage().rstrip()}", err=True)
+        printing.say(f"{prefix}{self.format(record).rstrip()}", err=True)
 
 
 _handler = _StandardError()
