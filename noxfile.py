@@ -37,7 +37,7 @@ def lint(session: nox.Session) -> None:
 @nox.session(python=COMPLETE)
 def types(session: nox.Session) -> None:
     """mypy, on the source alone."""
-    session.install("-e", ".", *group("types"))
+    session.install("-e", ".[serve]", *group("types"))
     example = "examples/reid-stripes/reid_stripes"
     typed = Path(session.create_tmp(), "contracts_kept.py")  # Each built-in, against its protocol.
     typed.write_text(str(session.run("python", "tests/typed_contracts.py", silent=True)))
@@ -103,6 +103,6 @@ def _build(session: nox.Session, project: Path) -> str:
 @nox.session(python=COMPLETE, default=False)
 def bench(session: nox.Session) -> None:
     """Time each stage beside its baseline, or run another benchmark: nox -s bench -- --help."""
-    session.install(".[deep,faiss]", *group("bench"))
+    session.install(".[deep,faiss,serve]", *group("bench"))
     session.install("--no-deps", "torchreid")
     session.run("python", "-m", "benchmarks", *session.posargs or ["stages"])

@@ -49,6 +49,14 @@ def gallery(market: Path, sites: Annotated[list[Path] | None, typer.Argument()] 
 
 
 @app.command()
+def service(names: Names = None) -> None:
+    """reid serve on synthetic people: search, load and pages."""
+    from benchmarks import service
+
+    service.run(names)
+
+
+@app.command()
 def ksibi(
     data: str,
     names: Names = None,
