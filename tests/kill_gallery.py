@@ -26,7 +26,7 @@ START = datetime.now(UTC) - 35.5 * DAY
 TABLES = ("people", "tracks", "embeddings", "thumbnails", "crops", "means", "pairs", "corrections")
 CHANGES = {
     "add": lambda gallery: gallery.add(sightings(3, START, DAY, seed=4), jobs=1),
-    "link": lambda gallery: link(gallery, [13, 14, 15], [16, 17, 18]),
+    "link": lambda gallery: gallery.link(jobs=1),
     "merge": lambda gallery: gallery.merge("unnamed-1", "unnamed-4"),
     "refit": lambda gallery: gallery.refit(calibrate=False, jobs=1),
     "expiry": lambda gallery: gallery.remove(older_than="30d"),

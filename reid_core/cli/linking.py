@@ -53,6 +53,6 @@ def print_linking(outcome: Linking, json: bool) -> None:
         {
             "people": f"{outcome.people:,}",
             "tracks": f"{outcome.tracks:,}",
-            "doubtful": f"{doubtful:,} of the {len(outcome.links):,} linked now",
+            "doubtful": f"{doubtful:,} of {len(outcome.links):,} links",
         }
     )

@@ -99,7 +99,6 @@ def _delete(file: GalleryFile, images: list[int], model: Model, unexpired: Model
             "The model learned from some of these images. `reid gallery refit` replaces it."
         )
     file.run("DELETE FROM corrections")
-    file.note("linker", None)
     file.note("survey", None)
     file.note("unerased", True)
     file.renew("epoch")

@@ -111,15 +111,6 @@ def open_doubts(file: GalleryFile) -> list[tuple[int, int, float]]:
     ).fetchall()
 
 
-def linker_state(file: GalleryFile) -> bytes | None:
-    """What the linker last kept. Erasing anything clears it."""
-    return file.fact("linker")
-
-
-def keep_linker_state(file: GalleryFile, state: bytes) -> None:
-    file.note("linker", state)
-
-
 def unite(file: GalleryFile, among: Sequence[int]) -> int:
     """Whose name lasts when these people turn out to be one: a given name, and then the oldest."""
     if len(among) == 1:

@@ -7,7 +7,6 @@ import pytest
 
 from reid_core import Gallery, InputError
 from reid_core.data.dataset import Dataset
-from reid_core.gallery import tracks
 from reid_demo.generator import Demo
 from sightings import grouping, rows, sightings
 
@@ -41,9 +40,7 @@ def test_expiry_erases_all_that_is_old_and_nothing_else(model, tmp_path, reid, n
     gallery.add(sightings(4, start=now - 34.05 * day, step=day))
     gallery.merge("unnamed-4", "unnamed-6"), gallery.rename("unnamed-1", "Adelheid")
     gallery.answer(1, 7, False)
-    with gallery._store.writing() as file:
-        tracks.keep_linker_state(file, b"travel times")
-    old = [b"Adelheid", b"travel times", *traces(gallery, "images.id <= 9")]
+    old = [b"Adelheid", *traces(gallery, "images.id <= 9")]
     assert left(old, tmp_path) > 0.9 * len(old)
     assert "Images: 9." in reid("gallery", "remove", gallery.path, "--older-than", "30d").out
     assert left(old, tmp_path) == 0

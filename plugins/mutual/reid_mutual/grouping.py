@@ -27,6 +27,8 @@ TOLERANCE = 2.0, 15.0
 MAJORITY = 1.0, 0.3
 """The share of a lone track's neighbours that must be one person, for it to join them."""
 LARGE = 4_000
+CROWD = 4_000, 10_000
+"""Among this many tracks, the strict try leaves most alone, whoever they are."""
 EVEN = 0.4
 """`beyond_chance` errs low: pairs that it gives this much are right more often than not."""
 
@@ -54,8 +56,9 @@ class Grouping:
         people, affinity = attempt(0)
         alone = np.count_nonzero(np.bincount(people) == 1) / len(people)
         regulars = float(np.interp(alone, ALONE[::-1], [1, 0])) if survey.trust else 0.0
-        if regulars:
-            people, affinity = attempt(regulars * min(1, len(people) / LARGE) ** 0.5)
+        crowded = survey.trust * float(np.interp(len(people), CROWD, [0, 1]))
+        if leniency := max(regulars * min(1, len(people) / LARGE) ** 0.5, crowded):
+            people, affinity = attempt(leniency)
         return cls(people, affinity, regulars)
 
     def with_stragglers(
