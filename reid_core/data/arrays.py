@@ -35,7 +35,8 @@ def to_rgb(picture: InMemory, channels: Channels | None) -> NDArray[np.uint8]:
 
 
 def from_picture(picture: InMemory, name: str, channels: Channels | None) -> Sample:
-    return Sample(name, pixels=partial(np.ascontiguousarray, to_rgb(picture, channels)))
+    # A view, since copying a whole frame into RGB order would take longer than embedding its boxes.
+    return Sample(name, pixels=partial(np.asarray, to_rgb(picture, channels)))
 
 
 def from_boxes(frame: Sample, boxes: ArrayLike) -> list[Sample]:
@@ -49,6 +50,6 @@ def from_boxes(frame: Sample, boxes: ArrayLike) -> list[Sample]:
         box, crop = (x, y, width, height), None
         if isinstance(pixels, np.ndarray):
             down, across = window(box, *pixels.shape[:2])
-            crop = partial(np.ascontiguousarray, pixels[down, across])
+            crop = partial(np.asarray, pixels[down, across])
         samples.append(Sample(frame.path, box=box, pixels=crop))
     return samples

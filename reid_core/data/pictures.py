@@ -66,7 +66,7 @@ class Reader:
     def crop(self, sample: Sample, content: bytes | NDArray[np.uint8]) -> Image.Image:
         with _blamed(sample, Exception):  # A damaged file can make a decoder raise anything.
             if not isinstance(content, bytes):
-                image = Image.fromarray(content) if content.size else None
+                image = _from_array(content) if content.size else None
             elif sample.box:
                 frame = self._decode(content)
                 rows, columns = window(sample.box, frame.height, frame.width)
@@ -77,6 +77,14 @@ class Reader:
         if not (image and image.width and image.height):
             raise EmptyBoxError(f"{sample.name}: the box covers no pixel of the picture")
         return image
+
+
+def _from_array(pixels: NDArray[np.uint8]) -> Image.Image:
+    if pixels.strides[2:] != (-1,):
+        return Image.fromarray(pixels)
+    # It is a view of BGR, which Pillow reorders several times faster than NumPy.
+    height, width, _ = pixels.shape
+    return Image.frombytes("RGB", (width, height), pixels[..., ::-1].tobytes(), "raw", "BGR")
 
 
 class Picture:

@@ -14,7 +14,7 @@ from reid_core.data.dataset import Indices, Sample
 from reid_core.data.pictures import Picture, Reader
 from reid_core.engine import checks
 from reid_core.engine.graph import Node
-from reid_core.toolkit.parallel import parallel_each
+from reid_core.toolkit.parallel import side_by_side
 
 Stages = Mapping[Node, Any]
 """The instances that compute nodes."""
@@ -77,7 +77,7 @@ class Batch:
         """For a lone picture, which would otherwise leave all cores but one idle."""
         if len(self.rows) == 1 and not self._workshop.cache:
             self[Node(None, nodes[0].size)]
-            parallel_each(self.__getitem__, nodes)
+            side_by_side(self.__getitem__, nodes)
 
     def _through_cache(self, node: Node, cache: Cache, fingerprint: bytes) -> NDArray[Any]:
         keys = [hashlib.sha256(fingerprint + digest).digest() for digest in self.digests()]

@@ -29,7 +29,7 @@ class Screening:
         return [*self.unreadable, *self.empty_boxes]
 
     def usable(self, rows: Indices) -> Indices:
-        return rows[~np.isin(rows, self.unusable)]
+        return rows[~np.isin(rows, self.unusable)] if self.unusable else rows
 
     @property
     def notes(self) -> list[str]:

@@ -1,13 +1,14 @@
 """Threads. The heavy work releases the GIL, so nothing needs copying between processes."""
 
+import os
 import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from contextvars import ContextVar
-from functools import lru_cache
+from contextvars import Context, ContextVar
+from functools import cache, lru_cache
 from typing import Any
 
 from loky import cpu_count
@@ -28,29 +29,34 @@ def jobs() -> int:
 
 
 @lru_cache(1)
-def _libraries(_modules: int) -> Any:
-    """Finding the linear algebra libraries takes milliseconds, so only an import repeats it."""
-    return ThreadpoolController()
+def _libraries(_modules: int) -> list[list[Any]]:
+    """BLAS's and OpenMP's. Finding them takes milliseconds, so only an import repeats it."""
+    found = ThreadpoolController()
+    return [found.select(user_api=api).lib_controllers for api in ("blas", "openmp")]
 
 
 @contextmanager
-def _limit_libraries(threads: int) -> Iterator[None]:
+def limit_libraries(threads: int) -> Iterator[None]:
     """BLAS has one limit for the process, so the lowest one holds until the last block ends."""
 
     def change(edit: Callable[[int], None]) -> None:
         with _lock:
             edit(threads)
-            for blas in _libraries(len(sys.modules)).select(user_api="blas").lib_controllers:
+            for blas in _libraries(len(sys.modules))[0]:
                 usual = _usual.setdefault(blas.filepath, blas.num_threads)
                 blas.set_num_threads(min([usual, *_limits]))
             if not _limits:
                 _usual.clear()
 
+    former = [(openmp, openmp.num_threads) for openmp in _libraries(len(sys.modules))[1]]
     change(_limits.append)
     try:
-        with _libraries(len(sys.modules)).select(user_api="openmp").limit(limits=threads):
-            yield
+        for openmp, _ in former:
+            openmp.set_num_threads(threads)
+        yield
     finally:
+        for openmp, count in former:
+            openmp.set_num_threads(count)
         change(_limits.remove)
 
 
@@ -59,7 +65,7 @@ def limit_jobs(count: int | None) -> Iterator[None]:
     """Use at most this many cores inside the block, for linear algebra too."""
     if count is not None and count < 1:
         raise InputError(f"The number of jobs must be at least 1, not {count}.")
-    with _jobs.set(min(count or jobs(), _CORES)), _limit_libraries(jobs()):
+    with _jobs.set(min(count or jobs(), _CORES)), limit_libraries(jobs()):
         yield
 
 
@@ -74,9 +80,12 @@ def parallel_map[T, R](function: Callable[[T], R], items: Sequence[T]) -> Iterat
     if workers <= 1:
         yield from map(function, items)
         return
+    if workers == len(items):
+        yield from side_by_side(function, items)
+        return
     pending: deque[Future[R]] = deque()
     pool = ThreadPoolExecutor(workers, initializer=_jobs.set, initargs=(1,))
-    with _limit_libraries(1):  # Nested thread pools fight.
+    with limit_libraries(1):  # Nested thread pools fight.
         try:
             for item in items:
                 pending.append(pool.submit(function, item))
@@ -91,3 +100,33 @@ def parallel_map[T, R](function: Callable[[T], R], items: Sequence[T]) -> Iterat
 def parallel_each[T](function: Callable[[T], object], items: Sequence[T]) -> None:
     """Call a function for its effect, on all cores."""
     deque(parallel_map(function, items), maxlen=0)
+
+
+@cache
+def _helpers(_process: int) -> ThreadPoolExecutor:
+    """They outlive a call, since starting threads would cost a small one a tenth of its time."""
+    return ThreadPoolExecutor(_CORES - 1)
+
+
+def side_by_side[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """Like `parallel_map`, for short work. The caller does whatever no helper is free to take."""
+    workers = min(jobs(), len(items))
+    if workers <= 1:
+        return list(map(function, items))
+    waiting, results = enumerate(items), {}
+
+    def work() -> None:
+        _jobs.set(1)
+        for number, item in waiting:
+            results[number] = function(item)
+
+    with limit_libraries(1):
+        helpers = [_helpers(os.getpid()).submit(Context().run, work) for _ in range(workers - 1)]
+        try:
+            Context().run(work)
+        finally:
+            deque(waiting, maxlen=0)  # After an error, nothing more is begun.
+            started = wait([helper for helper in helpers if not helper.cancel()]).done
+    for helper in started:
+        helper.result()
+    return [results[number] for number in range(len(items))]

@@ -24,8 +24,8 @@ _display: ContextVar[Progress | None] = ContextVar("display", default=None)
 @contextmanager
 def show_progress(enabled: bool) -> Iterator[None]:
     """Show the tasks started inside the block, if standard error is a terminal."""
-    console = Console(stderr=True)
-    if not (enabled and (console.is_terminal or console.is_jupyter)):
+    console = Console(stderr=True) if enabled else None
+    if not (console and (console.is_terminal or console.is_jupyter)):
         yield
         return
     label = TextColumn("{task.description}", markup=False)

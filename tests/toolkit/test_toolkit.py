@@ -37,7 +37,7 @@ with limit_jobs(None):
 
 def test_limits_that_overlap_leave_blas_as_they_found_it():
     with threadpool_limits(2):
-        usual, first, second = blas_threads(), *map(parallel._limit_libraries, (1, 1))
+        usual, first, second = blas_threads(), *map(parallel.limit_libraries, (1, 1))
         first.__enter__(), second.__enter__()
         first.__exit__(None, None, None)
         assert blas_threads() == {1}

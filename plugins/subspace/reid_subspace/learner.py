@@ -10,6 +10,7 @@ from reid_core import Setting
 from reid_core.contracts import Floats, Labels
 from reid_core.data.dataset import Indices
 from reid_core.toolkit.arrays import unit_rows
+from reid_core.toolkit.parallel import side_by_side
 from reid_core.toolkit.progress import task
 from reid_subspace.pairs import Matrix, Pairs
 from reid_subspace.problems import MAX_GRAM, PCA_IMAGES, PCA_WIDTH, Problem, problems
@@ -19,6 +20,7 @@ from reid_subspace.whitening import FEW_PEOPLE, learn_whitening
 
 STRIPES_SHARE = 1.5
 """How much the stripes weigh together, against the whole crop."""
+WIDE = 30_000
 
 
 @dataclass
@@ -110,12 +112,15 @@ class Learner:
             axes, shrinkage = self.whitening_axes_, self.shrinkage_
             whitened: Any = features - (features @ axes * shrinkage) @ axes.T
             return unit_rows(whitened)
-        embeddings = []
-        for block in self.blocks_:
+
+        def embed(block: dict[str, Any]) -> Floats:
             part = features if block["columns"] is None else features.take(block["columns"], axis=1)
             projected = part if block["projection"] is None else part @ block["projection"]
-            embeddings.append(shorten(projected, self.unit_) * block["gain"])
-        return np.concatenate(embeddings, axis=1)
+            return shorten(projected, self.unit_) * block["gain"]
+
+        # A lone row waits on memory for wide projections, and two cores fetch them sooner.
+        each = side_by_side if len(features) == 1 and features.size > WIDE else map
+        return np.concatenate(list(each(embed, self.blocks_)), axis=1)
 
     def _learn(self, problem: Problem, pairs: Pairs, reg: float, dims: int | None) -> Floats:
         directions = self.directions(problem.space, pairs, reg, dims)
