@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from helpers import demo_images
-from reid_gog.descriptor import Gog
+from reid_gog.descriptor import Gog, GogHalf
 from reid_gog.patches import GogPatches
 from reid_gog.pixels import RGB, SPACES, pixel_features
 
@@ -39,9 +39,10 @@ def literal_patches(planes):
     return np.array([[patch(y, x) for x in range(0, 48, 2)] for y in range(0, 128, 2)])
 
 
-def literal_gog(planes):
+def literal_gog(planes, step=1):
     patches = literal_patches(planes)
     weights = np.tile(np.exp(-((np.arange(24) - 11) ** 2) / 72), 16)
+    weights *= np.indices((16, 24)).sum(axis=0).ravel() % step == 0
     regions = [patches[8 * r : 8 * r + 16].reshape(16 * 24, -1).T for r in range(7)]
     flat = [
         literal_flatten(np.average(r, 1, weights), np.cov(r, aweights=weights, ddof=0), 0)
@@ -61,6 +62,12 @@ def test_float32_holds_up_on_flat_and_noisy_pictures(rng, picture, space):
     }[picture]
     expected = literal_gog(pixel_features(image, SPACES.index(space)).astype(float))
     np.testing.assert_allclose(Gog(space).transform(image[None])[0], expected, atol=1e-3)
+
+
+def test_gog_half_takes_the_patches_of_one_colour_on_a_chessboard():
+    images = demo_images(1, (128, 48))
+    expected = literal_gog(pixel_features(images[0], SPACES.index("lab")).astype(float), step=2)
+    np.testing.assert_allclose(GogHalf("lab").transform(images)[0], expected, atol=1e-3)
 
 
 @pytest.mark.parametrize(("space", "stride"), [("lab", 2), ("nrng", 4)])

@@ -171,3 +171,14 @@ def test_a_folded_cosine_stays_close_to_the_true_one(rng):
     true, folded = Cosine().transform(features), Cosine(dims=2048).transform(features)
     assert folded.shape == (10, 2048)
     np.testing.assert_allclose(folded @ folded.T, true @ true.T, atol=0.08)
+
+
+def test_columns_is_a_fit_on_the_features_that_vary_most(rng):
+    identities = np.arange(160) // 4
+    features, known = people(rng, identities, 60), labels(identities)
+    heights, loud = np.linspace(0, 1, 60, dtype="f4"), np.arange(60) % 3 > 0
+    features[:, ~loud] *= 0.01
+    pruned = Xqda(reg=0.1, stripes=3, columns=40).fit(features, known, heights=heights)
+    plain = Xqda(reg=0.1, stripes=3).fit(features[:, loud].copy(), known, heights=heights[loud])
+    actual, expected = pruned.transform(features), plain.transform(features[:, loud])
+    np.testing.assert_allclose(squared(actual, actual), squared(expected, expected), atol=1e-4)

@@ -1,4 +1,8 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
+import pytest
 from numba import njit
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -54,3 +58,26 @@ def test_a_listener_hears_of_each_step_and_only_inside_its_block():
     count = len(heard)
     reid_core.extract(SMALL_DEMO, "whosv2")
     assert len(heard) == count
+
+
+def test_side_by_side_keeps_order_raises_and_does_not_wait_for_busy_helpers():
+    def work(number):
+        return 12 // number, parallel.jobs()
+
+    assert parallel.side_by_side(work, [1, 2, 3, 4]) == [(12, 1), (6, 1), (4, 1), (3, 1)]
+    with pytest.raises(ZeroDivisionError):
+        parallel.side_by_side(work, [1, 0, 3])
+
+    cores = parallel.jobs()
+    all_busy, release = threading.Barrier(cores + 1), threading.Event()
+
+    def occupy(_):
+        all_busy.wait(60)
+        return release.wait(60)
+
+    with ThreadPoolExecutor(1) as pool:
+        long_job = pool.submit(parallel.side_by_side, occupy, range(cores))
+        all_busy.wait(60)
+        assert parallel.side_by_side(abs, [-1, -2]) == [1, 2]
+        release.set()
+    assert all(long_job.result())

@@ -18,6 +18,11 @@ def reid_descriptors() -> list[Component]:
             paper=PAPER,
         ),
         Component(
+            "gog_half",
+            "GOG from half of its patches, in little over half the time",
+            "reid_gog.descriptor:GogHalf",
+        ),
+        Component(
             "gog_patches",
             "A grid of GOG's patch Gaussians, for an encoder",
             "reid_gog.patches:GogPatches",

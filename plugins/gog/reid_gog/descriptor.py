@@ -1,4 +1,4 @@
-"""The `gog` component."""
+"""The `gog` and `gog_half` components."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -25,6 +25,7 @@ class Gog:
     ] = "rgb"
 
     size = (HEIGHT, WIDTH)
+    _step = 1
 
     def parts(self) -> list[dict[str, object]]:
         return [{"space": space} for space in self._spaces()]
@@ -37,7 +38,14 @@ class Gog:
 
     def _describe(self, image: Images) -> Floats:
         features = (pixel_features(image, SPACES.index(space)) for space in self._spaces())
-        return np.concatenate([describe(planes) for planes in features], axis=None)
+        return np.concatenate([describe(planes, self._step) for planes in features], axis=None)
 
     def _spaces(self) -> tuple[str, ...]:
         return SPACES if self.space == "all" else (self.space,)
+
+
+@dataclass
+class GogHalf(Gog):
+    """`gog` from every other patch, as on a chessboard. Neighbouring patches mostly overlap."""
+
+    _step = 2

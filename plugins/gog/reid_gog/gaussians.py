@@ -21,37 +21,40 @@ PATCH, MARGIN, STRIDE = 5, 2, 2
 ROWS, COLUMNS = BAND // STRIDE, WIDTH // STRIDE
 
 _COLUMN_WEIGHTS = np.exp(-((np.arange(COLUMNS) - 11) ** 2) / 72)
-_PATCH_WEIGHTS = np.tile(_COLUMN_WEIGHTS / (ROWS * _COLUMN_WEIGHTS.sum()), ROWS).astype(np.float32)
+_COLUMN_WEIGHTS = (_COLUMN_WEIGHTS / (ROWS * _COLUMN_WEIGHTS.sum())).astype(np.float32)
 
 Level = Callable[[Floats], Floats]
 
 
-def describe(planes: Floats) -> Floats:
-    """From planes of pixel features to GOG, with one column for each region."""
-    patches, regions = _kernels(len(planes))
+def describe(planes: Floats, step: int) -> Floats:
+    """From planes of pixel features to GOG, with one column for each region.
+
+    A `step` of 2 takes every other patch, as on a chessboard.
+    """
+    patches, regions = _kernels(len(planes), step)
     return regions(patches(planes))
 
 
 def patch_grid(planes: Floats) -> Floats:
     """From planes of pixel features to rows × columns of flattened Gaussians."""
-    patches, _ = _kernels(len(planes))
+    patches, _ = _kernels(len(planes), 1)
     return np.moveaxis(patches(planes), -1, 0).reshape(LANES * ROWS, COLUMNS, -1)
 
 
 @cache
-def _kernels(depth: int) -> tuple[Level, Level]:
+def _kernels(depth: int, step: int) -> tuple[Level, Level]:
     """Both levels, for this many pixel features. Fixed sizes let their loops unroll."""
     patch_size = (depth + 1) * (depth + 2) // 2
 
     @kernel
     def patches(planes: Floats) -> Floats:
-        flat = np.empty((ROWS * COLUMNS, patch_size, LANES), np.float32)
-        _patches(depth, _bands(depth, planes), as_lanes(flat))
+        flat = np.empty((ROWS * COLUMNS // step, patch_size, LANES), np.float32)
+        _patches(depth, step, _bands(depth, planes), as_lanes(flat))
         return flat
 
     @kernel
     def regions(flat: Floats) -> Floats:
-        return _regions(patch_size, as_lanes(flat))
+        return _regions(patch_size, step, as_lanes(flat))
 
     return patches, regions
 
@@ -86,7 +89,14 @@ def _scatter(size: int, count: int, deviations: Lanes, scale: Lanes, out: Lanes)
 
 
 @helper
-def _patches(depth: int, bands: Lanes, out: Lanes) -> None:
+def _place(patch: int, step: int) -> tuple[int, int]:
+    """The row and the column of the nth patch that is taken from a band."""
+    row = patch * step // COLUMNS
+    return row, patch * step % COLUMNS + row % step
+
+
+@helper
+def _patches(depth: int, step: int, bands: Lanes, out: Lanes) -> None:
     """From bands (rows, columns, depth + 1) to a flattened Gaussian for each patch.
 
     Each patch takes its mean, its deviations from that, their covariance, and then `flatten`. The
@@ -96,8 +106,9 @@ def _patches(depth: int, bands: Lanes, out: Lanes) -> None:
     mean = as_lanes(np.empty((depth + 1, LANES), np.float32))
     covariance = as_lanes(np.empty((depth, depth, LANES), np.float32))
     work = workspace(depth)
-    for patch in range(ROWS * COLUMNS):
-        top, left = patch // COLUMNS * STRIDE, patch % COLUMNS * STRIDE
+    for patch in range(ROWS * COLUMNS // step):
+        row, column = _place(patch, step)
+        top, left = row * STRIDE, column * STRIDE
         for i in range(depth + 1):
             total = fill(0)
             for y in range(PATCH):
@@ -116,7 +127,7 @@ def _patches(depth: int, bands: Lanes, out: Lanes) -> None:
 
 
 @helper
-def _regions(size: int, patches: Lanes) -> Floats:
+def _regions(size: int, step: int, patches: Lanes) -> Floats:
     """From flattened patches (patches, size) to flattened regions (values, REGIONS).
 
     1. Each band's mean and covariance, with patches near the middle column weighing most.
@@ -126,15 +137,20 @@ def _regions(size: int, patches: Lanes) -> Floats:
     means = np.empty((size, LANES), np.float32)
     covariances = np.empty((size, size, LANES), np.float32)
     mean, covariance = as_lanes(means), as_lanes(covariances)
-    deviations = as_lanes(np.empty((size, ROWS * COLUMNS, LANES), np.float32))
+    count = ROWS * COLUMNS // step
+    deviations = as_lanes(np.empty((size, count, LANES), np.float32))
+    weights = np.empty(count, np.float32)
+    for patch in range(count):
+        weights[patch] = _COLUMN_WEIGHTS[_place(patch, step)[1]] * np.float32(step)
+    roots = np.sqrt(weights)
     for i in range(size):
         total = fill(0)
-        for patch in range(ROWS * COLUMNS):
-            total += patches[patch, i] * _PATCH_WEIGHTS[patch]
+        for patch in range(count):
+            total += patches[patch, i] * weights[patch]
         mean[i] = total
-        for patch in range(ROWS * COLUMNS):
-            deviations[i, patch] = (patches[patch, i] - total) * np.sqrt(_PATCH_WEIGHTS[patch])
-    _scatter(size, ROWS * COLUMNS, deviations, fill(1), covariance)
+        for patch in range(count):
+            deviations[i, patch] = (patches[patch, i] - total) * roots[patch]
+    _scatter(size, count, deviations, fill(1), covariance)
 
     # Merge each band with the next. The last lane stays a lone band and is dropped below.
     for i in range(size):

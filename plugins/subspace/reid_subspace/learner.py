@@ -9,7 +9,7 @@ import numpy as np
 from reid_core import Setting
 from reid_core.contracts import Floats, Labels
 from reid_core.data.dataset import Indices
-from reid_core.toolkit.arrays import unit_rows
+from reid_core.toolkit.arrays import map_rows, sample_rows, take_rows, unit_rows
 from reid_core.toolkit.parallel import side_by_side
 from reid_core.toolkit.progress import task
 from reid_subspace.pairs import Matrix, Pairs
@@ -49,6 +49,10 @@ class Learner:
     stripes: Annotated[
         int, Setting("Add a metric for each of this many stripes.", at_least=0, at_most=32)
     ] = 0
+    columns: Annotated[
+        int | None,
+        Setting("Use only this many features, those that vary most. It is quicker.", at_least=1),
+    ] = None
 
     @property
     def tunes(self) -> bool:
@@ -80,6 +84,19 @@ class Learner:
             self.whitening_axes_, self.shrinkage_ = learn_whitening(features, labels)
             self.choices_: dict[str, Any] = {"rule": "whitened cosine (too few identities)"}
             return self
+        if not self.columns or self.columns >= features.shape[1]:
+            return self._fit_blocks(features, labels, unseen, heights)
+        variances = take_rows(features, sample_rows(len(features), 1_000)).var(axis=0)
+        kept = np.sort(np.argsort(-variances, kind="stable")[: self.columns])
+        narrow = map_rows(partial(np.take, indices=kept, axis=1), features)
+        self._fit_blocks(narrow, labels, unseen, None if heights is None else heights[kept])
+        for block in self.blocks_:
+            block["columns"] = kept if block["columns"] is None else kept[block["columns"]]
+        return self
+
+    def _fit_blocks(
+        self, features: Floats, labels: Labels, unseen: Indices | None, heights: Floats | None
+    ) -> Self:
         pairs, stripes = Pairs(labels), _stripes(heights, self.stripes)
         upcoming = problems(features, stripes, self.exact)
         problem = next(upcoming)
