@@ -21,9 +21,11 @@ if TYPE_CHECKING:
     from reid_core.gallery.gallery import Gallery, search
     from reid_core.linking.linking import link
     from reid_core.linking.outcome import Linking
+    from reid_core.models.exporting import export
     from reid_core.models.extraction import embed, extract
     from reid_core.models.fitting import fit
     from reid_core.models.model import Model, load_model
+    from reid_core.models.trackers import TrackerAdapter
     from reid_core.reports.figures import plot
     from reid_core.results import Answer, Comparison, Result
     from reid_core.toolkit.progress import watch_progress
@@ -35,10 +37,12 @@ _LAZY = {
     "gallery.gallery": ("Gallery", "search"),
     "linking.linking": ("link",),
     "linking.outcome": ("Linking",),
+    "models.exporting": ("export",),
     "models.extraction": ("embed", "extract"),
     "models.fitting": ("fit",),
     "models.model": ("Model", "load_model"),
     "reports.figures": ("plot",),
+    "models.trackers": ("TrackerAdapter",),
     "results": ("Answer", "Comparison", "Result"),
     "toolkit.progress": ("watch_progress",),
 }
@@ -57,10 +61,12 @@ __all__ = [
     "PluginError",
     "Result",
     "Setting",
+    "TrackerAdapter",
     "cache",
     "compare",
     "embed",
     "evaluate",
+    "export",
     "extract",
     "fit",
     "hookimpl",

@@ -1,4 +1,4 @@
-"""`extract`, `fit` and `embed`."""
+"""`extract`, `fit`, `embed` and `export`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -66,6 +66,16 @@ def embed(
     """Save a model's embeddings of some images."""
     count, width = reid_core.embed(**options.keywords(locals()))["features"].shape
     printing.say(f"Wrote {count:,} × {width:,} embeddings to {output}")
+
+
+@app.command()
+def export(
+    model: Annotated[Path, Argument(help="A file from `reid fit`, whose features are networks.")],
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE.onnx", help="Where to save.")],
+) -> None:
+    """Save a model as one ONNX file, from RGB between 0 and 1 to unit vectors."""
+    written = reid_core.export(model, output)
+    printing.say(f"Wrote {written} ({written.stat().st_size / 1e6:,.1f} MB)")
 
 
 def _print_model(fitted: Model, path: Path) -> None:

@@ -92,6 +92,9 @@ class DescriptorOffers(VectorOffers):
     look_up: Callable[[Sequence[Sample], Sequence[bytes]], Floats] | None = None
     """Stands in for `transform`, to give vectors that were computed elsewhere. It gets the samples
     and their pictures' digests, and what it returns is never cached."""
+    to_onnx: Callable[[Any, str], str] | None = None
+    """Adds `transform` to a `toolkit.onnx_graph.OnnxGraph`, so that models can be exported. It is
+    given the name of float32 RGB planes from 0 to 1, and returns that of the vectors."""
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,8 @@ class MetricOffers(LearnerOffers):
     """What it chose."""
     memory: Callable[[int, int], int] = lambda images, width: 0
     """The bytes that `fit` needs, so that too large a job is refused at once."""
+    to_onnx: Callable[[Any, str], str] | None = None
+    """As for a descriptor, from features to embeddings."""
 
 
 def fit_metric(

@@ -6,9 +6,10 @@ from typing import Annotated
 
 import numpy as np
 
-from reid_core import Setting
+from reid_core import InputError, Setting
 from reid_core.contracts import Floats
 from reid_core.toolkit.arrays import unit_rows
+from reid_core.toolkit.onnx_graph import OnnxGraph, Value
 
 
 @dataclass
@@ -30,6 +31,11 @@ class Cosine:
         signs, order = _sketch(features.shape[1])
         edges = np.arange(self.dims) * len(order) // self.dims
         return unit_rows(np.add.reduceat(features.take(order, axis=1) * signs, edges, axis=1))
+
+    def to_onnx(self, graph: OnnxGraph, features: Value) -> Value:
+        if self.dims:
+            raise InputError("cosine cannot be exported with dims. Fit again without it.")
+        return graph.shorten(features)
 
 
 @lru_cache(16)

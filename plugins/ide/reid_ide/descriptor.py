@@ -1,14 +1,23 @@
 """The `ide` component. This file imports no torch, so its settings can be read without it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
 
 from reid_core import InputError, Setting
 from reid_core.contracts import Floats, Images, Training
 from reid_core.errors import require_extra
 from reid_core.toolkit.arrays import unit_rows
-from reid_networks.descriptor import NetworkDescriptor
+from reid_core.toolkit.onnx_graph import OnnxGraph, Value
+from reid_core.toolkit.onnx_sessions import open_session
+from reid_core.toolkit.parallel import runs
+from reid_networks.descriptor import SIZE, NetworkDescriptor
+
+CACHED_CROPS = 16
+"""This many at a time stay in the processor's cache."""
 
 
 @dataclass
@@ -40,16 +49,19 @@ class Ide(NetworkDescriptor):
     weights: Annotated[
         Path | None, Setting("Start from this .safetensors or .pth file of the trunk instead.")
     ] = None
+    runtime: Annotated[
+        Literal["torch", "onnx"],
+        Setting("With onnx the fitted network runs on ONNX Runtime, and no longer needs torch."),
+    ] = "torch"
 
     pooling = "max"
 
     def __post_init__(self) -> None:
-        require_extra("timm", "deep", "ide")
         if self.weights and not self.pretrained:
             raise InputError("ide cannot have both weights and pretrained=false. Drop one.")
-        from reid_networks.networks import input_size
-
-        self.size = input_size(self.backbone)
+        if self.runtime == "onnx":
+            require_extra("onnxruntime", "onnx", "ide(runtime=onnx)")
+        self.size = SIZE if self.runtime == "onnx" else self._backbone_size()
 
     @property
     def needs_training(self) -> bool:
@@ -65,9 +77,15 @@ class Ide(NetworkDescriptor):
         return network
 
     def fetch_weights(self) -> None:
-        from reid_ide.training import seeded
+        if "weights_" in vars(self) or "graph_" in vars(self):
+            return
+        if self._backbone_size() != self.size:
+            raise InputError(f"{self.backbone} has an input size of its own. Drop runtime=onnx.")
+        if self.runtime == "onnx":  # Now, and not after the training.
+            require_extra("onnxscript", "onnx", "ide(runtime=onnx)")
+        if not self.needs_training:
+            from reid_ide.training import seeded
 
-        if not (self.needs_training or "weights_" in vars(self)):
             with seeded(0):
                 super().fetch_weights()
 
@@ -88,4 +106,34 @@ class Ide(NetworkDescriptor):
         return self
 
     def transform(self, images: Images) -> Floats:
-        return unit_rows(super().transform(images))
+        if self.runtime == "torch":
+            return unit_rows(super().transform(images))
+        planes = np.multiply(images.transpose(0, 3, 1, 2), np.float32(1 / 255), order="C")
+        pieces = (planes[run] for run in runs(len(planes), CACHED_CROPS))
+        return unit_rows(np.vstack([self._session.run(None, {"planes": p})[0] for p in pieces]))
+
+    def keep(self, network: Any) -> None:
+        super().keep(network)
+        if self.runtime == "onnx":
+            self.graph_ = np.frombuffer(super().converted(), np.uint8)
+            del self.weights_
+            vars(self).pop("_session", None)
+
+    def converted(self) -> bytes:
+        return self.graph_.tobytes() if self.runtime == "onnx" else super().converted()
+
+    def to_onnx(self, graph: OnnxGraph, planes: Value) -> Value:
+        return graph.shorten(super().to_onnx(graph, planes))
+
+    def __getstate__(self) -> dict[str, Any]:  # A session cannot travel to a cluster's workers.
+        return {name: value for name, value in vars(self).items() if name != "_session"}
+
+    @cached_property
+    def _session(self) -> Any:
+        return open_session(self.converted(), "ide(runtime=onnx)")
+
+    def _backbone_size(self) -> tuple[int, int]:
+        require_extra("timm", "deep", "ide")
+        from reid_networks.networks import input_size
+
+        return input_size(self.backbone)

@@ -12,9 +12,9 @@ from torchvision.models import AlexNet_Weights, alexnet
 
 from reid_core import InputError
 from reid_core.errors import some_of, suggest
+from reid_networks.descriptor import SIZE
 
 CAFFENET = "caffenet"
-SIZE = (128, 64)
 STRIPES, LAST_STRIDE = 4, (1, 2)
 EARLY_LAYERS = ("conv1", "bn1", "layer1")
 # timm's default ResNet weights have been trained in a way that fine-tunes slowly.
@@ -56,7 +56,9 @@ class Standardise(nn.Module):  # type: ignore[misc,unused-ignore]
         self.register_buffer("deviation", 255 * torch.tensor(config.get("std", _DEVIATION)))
 
     def forward(self, images: Tensor) -> Tensor:
-        return ((images - self.mean) / self.deviation).permute(0, 3, 1, 2)
+        # As planes first, so that an export has no transposition left in it.
+        planes = images.permute(0, 3, 1, 2)
+        return (planes - self.mean[:, None, None]) / self.deviation[:, None, None]
 
 
 class Network(nn.Module):  # type: ignore[misc,unused-ignore]

@@ -10,7 +10,8 @@ import numpy as np
 from reid_core import InputError, Setting
 from reid_core.contracts import Floats, Images
 from reid_core.data.files import read_bytes
-from reid_core.errors import import_extra
+from reid_core.toolkit.onnx_graph import OnnxGraph, Value
+from reid_core.toolkit.onnx_sessions import open_session
 from reid_core.toolkit.parallel import runs
 
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(double)": np.float64}
@@ -46,7 +47,7 @@ class Onnx:
     channels: Annotated[Literal["rgb", "bgr"], Setting("The order that the network takes.")] = "rgb"
 
     def __post_init__(self) -> None:
-        self._session = _open(self.path)
+        self._session = open_session(self.path, "onnx")
         inputs = self._session.get_inputs()
         shape = (
             [side if isinstance(side, int) and side > 0 else None for side in inputs[0].shape]
@@ -85,6 +86,25 @@ class Onnx:
             [self._run(images[run]) for run in runs(len(images), self._batch or 16)]
         )
 
+    def to_onnx(self, graph: OnnxGraph, planes: Value) -> Value:
+        import onnx
+
+        if self._batch:
+            raise InputError(
+                f"The model's ONNX network takes batches of exactly {self._batch}, and an export "
+                "must take any. Fit again with a network whose batch size is dynamic."
+            )
+        if self.channels == "bgr":
+            planes = graph.op("Gather", planes, [2, 1, 0], axis=1)
+        mean, std = np.array([self.mean, self.std], np.float32)[..., None, None]
+        values = graph.op("Div", graph.op("Sub", planes, mean), std)
+        if not self._planar:
+            values = graph.op("Transpose", values, perm=[0, 2, 3, 1])
+        kind = onnx.helper.np_dtype_to_tensor_dtype(np.dtype(_TYPES[self._input.type]))
+        content = onnx.load(self.path).SerializeToString()  # With any weights from beside it.
+        output = graph.include(content, graph.op("Cast", values, to=kind))
+        return graph.op("Flatten", graph.op("Cast", output, to=onnx.TensorProto.FLOAT))
+
     def _run(self, images: Images) -> Floats:
         count = len(images)
         if self._batch:
@@ -95,14 +115,3 @@ class Onnx:
         values = values.transpose(0, 3, 1, 2) if self._planar else values
         feed = {self._input.name: np.ascontiguousarray(values, _TYPES[self._input.type])}
         return self._session.run(None, feed)[0][:count].reshape(count, -1)
-
-
-def _open(path: Path) -> Any:
-    runtime = import_extra("onnxruntime", "onnx", "onnx")
-    runtime.disable_telemetry_events()
-    options = runtime.SessionOptions()
-    options.intra_op_num_threads = 1  # Batches already run side by side.
-    try:
-        return runtime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # It has many kinds, with no common base.
-        raise InputError(f"Cannot use {path} as an ONNX network: {error}") from None

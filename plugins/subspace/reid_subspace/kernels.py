@@ -11,6 +11,7 @@ from reid_core.data.dataset import Indices
 from reid_core.toolkit.arrays import map_rows, sample_rows, take_rows
 from reid_core.toolkit.distances import squared_norms
 from reid_core.toolkit.gram import leading_axes
+from reid_core.toolkit.onnx_graph import OnnxGraph, Value
 from reid_subspace.learner import Learner
 
 
@@ -55,6 +56,16 @@ class KernelLearner(Learner):
         if self.kernel == "rbf":
             features = self._similarities(features) @ self.whitening_ - self.centre_
         return super().transform(features)
+
+    def to_onnx(self, graph: OnnxGraph, features: Value) -> Value:
+        if self.kernel == "rbf":
+            products = graph.op("MatMul", features, -2 * self.landmarks_.T)
+            norms = graph.op("Add", graph.squared_norms(features), self.norms_)
+            squares = graph.op("Relu", graph.op("Add", norms, products))
+            similarities = graph.op("Exp", graph.op("Div", squares, -self.bandwidth_))
+            mapped = graph.op("MatMul", similarities, self.whitening_)
+            features = graph.op("Sub", mapped, self.centre_)
+        return super().to_onnx(graph, features)
 
     def _similarities(self, features: Floats) -> Floats:
         squares = (

@@ -10,6 +10,7 @@ from reid_core import Setting
 from reid_core.contracts import Floats, Labels
 from reid_core.data.dataset import Indices
 from reid_core.toolkit.arrays import map_rows, sample_rows, take_rows, unit_rows
+from reid_core.toolkit.onnx_graph import OnnxGraph, Value
 from reid_core.toolkit.parallel import side_by_side
 from reid_core.toolkit.progress import task
 from reid_subspace.pairs import Matrix, Pairs
@@ -138,6 +139,21 @@ class Learner:
         # A lone row waits on memory for wide projections, and two cores fetch them sooner.
         each = side_by_side if len(features) == 1 and features.size > WIDE else map
         return np.concatenate(list(each(embed, self.blocks_)), axis=1)
+
+    def to_onnx(self, graph: OnnxGraph, features: Value) -> Value:
+        if not self.blocks_:
+            along = graph.op("MatMul", features, self.whitening_axes_ * self.shrinkage_)
+            removed = graph.op("MatMul", along, self.whitening_axes_.T)
+            return graph.shorten(graph.op("Sub", features, removed))
+        embeddings = []
+        for block in self.blocks_:
+            part = features
+            if block["columns"] is not None:
+                part = graph.op("Gather", part, block["columns"], axis=1)
+            if block["projection"] is not None:
+                part = graph.op("MatMul", part, block["projection"])
+            embeddings.append(graph.op("Mul", graph.shorten(part, self.unit_), block["gain"]))
+        return graph.op("Concat", *embeddings, axis=1)
 
     def _learn(self, problem: Problem, pairs: Pairs, reg: float, dims: int | None) -> Floats:
         directions = self.directions(problem.space, pairs, reg, dims)

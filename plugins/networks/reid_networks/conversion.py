@@ -1,0 +1,44 @@
+"""From torch to ONNX."""
+
+import logging
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from reid_core import InputError
+from reid_core.errors import require_extra
+
+
+class _FromPlanes(nn.Module):  # type: ignore[misc,unused-ignore]
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, planes: Tensor) -> Tensor:
+        return self.network((255 * planes).permute(0, 2, 3, 1))
+
+
+def convert(
+    network: nn.Module, weights: Mapping[str, NDArray[Any]], size: tuple[int, int]
+) -> bytes:
+    """An ONNX model that takes any number of RGB planes from 0 to 1."""
+    require_extra("onnxscript", "onnx", "Converting a network to ONNX")
+    network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    planar, example = _FromPlanes(network).eval(), (torch.zeros(2, 3, *size),)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # They are about torch's own internals.
+            program: Any = torch.onnx.export(
+                planar, example, dynamic_shapes=({0: "batch"},), opset_version=18, verbose=False
+            )
+    except torch.onnx.OnnxExporterError as error:
+        cause = str(error.__cause__ or error).partition("\n")[0]
+        raise InputError(f"This network has no ONNX form ({cause}). Choose another.") from None
+    model = program.model_proto
+    for node in model.graph.node:  # Stack traces, with the paths of this user's files.
+        node.ClearField("metadata_props")
+    return model.SerializeToString()
