@@ -16,6 +16,14 @@ def stages(names: Names = None) -> None:
 
 
 @app.command()
+def embedding(recipes: Names = None, jobs: int | None = None, processes: bool = False) -> None:
+    """Recipes or model files beside OSNet x0.25; with --processes, as a command and a service."""
+    from benchmarks import embedding
+
+    embedding.run(recipes or ["classic", "fast", "tiny"], jobs, processes)
+
+
+@app.command()
 def commands(data: Annotated[list[str] | None, typer.Argument()] = None) -> None:
     """Whole commands as processes, on synthetic folders or on these data sets."""
     from benchmarks import commands
