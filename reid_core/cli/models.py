@@ -74,7 +74,7 @@ def export(
     output: Annotated[Path, Option("--output", "-o", metavar="FILE.onnx", help="Where to save.")],
 ) -> None:
     """Save a model as one ONNX file, from RGB between 0 and 1 to unit vectors."""
-    written = reid_core.export(model, output)
+    written = reid_core.export(**options.keywords(locals()))
     printing.say(f"Wrote {written} ({written.stat().st_size / 1e6:,.1f} MB)")
 
 

@@ -15,6 +15,7 @@ from reid_core.models.pipeline import Fitted
 from reid_core.toolkit.arrays import unit_rows
 from reid_core.toolkit.onnx_graph import OnnxGraph, Value
 from reid_core.toolkit.onnx_sessions import open_session
+from reid_core.toolkit.progress import show_progress, task
 
 MIN_COSINE = 0.995
 _OUTPUT = Output("an export", lambda file: b"\x12\x09reid-core" in file.read(16), (".onnx",))
@@ -25,16 +26,19 @@ _REMEDY = (
 )
 
 
-def export(model: str | PathLike[str] | Model, output: str | PathLike[str]) -> Path:
+def export(
+    model: str | PathLike[str] | Model, output: str | PathLike[str], *, progress: bool = False
+) -> Path:
     """Write a network from float32 RGB, from 0 to 1 and shaped (any, 3, height, width), to unit
     vectors. They point the way that `Model.embed`'s do.
     """
     destination, loaded = _OUTPUT.check(output), as_model(model)
     size = _check(loaded.fitted)
     require_extra("onnxruntime", "onnx", "export")
-    graph = OnnxGraph()
-    embeddings = graph.shorten(_embed(loaded.fitted, graph))
-    content = graph.serialise(embeddings, size, loaded.width, reid_model=loaded.id)
+    with show_progress(progress), task("Exporting"):
+        graph = OnnxGraph()
+        embeddings = graph.shorten(_embed(loaded.fitted, graph))
+        content = graph.serialise(embeddings, size, loaded.width, reid_model=loaded.id)
     _compare(content, loaded, size)
     with _OUTPUT.writing(destination) as partial:
         partial.write_bytes(content)
