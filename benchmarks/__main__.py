@@ -65,6 +65,19 @@ def service(names: Names = None) -> None:
 
 
 @app.command()
+def linking(
+    site: Path,
+    names: Names = None,
+    model: Annotated[Path | None, typer.Option(help="For the checks that need one.")] = None,
+) -> None:
+    """Linking a manifest, scored by the truth.csv beside it: speed, site, daily, scale, growth."""
+    from benchmarks import linking
+
+    for name in names or linking.CHECKS:
+        linking.CHECKS[name](linking.Site(site, model))
+
+
+@app.command()
 def ksibi(
     data: str,
     names: Names = None,

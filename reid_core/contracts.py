@@ -126,7 +126,7 @@ class Sightings:
     """Tracks to be linked, numbered from 0, with all that is known of them."""
 
     vectors: Floats
-    """One or more rows for each track."""
+    """One or more rows for each track: a model's embeddings, or reduced features."""
     tracks: Indices
     """Each row's track."""
     visits: Visits
@@ -136,8 +136,6 @@ class Sightings:
     """For each track, whether its group is a known person. Two such groups are never joined."""
     apart: Indices
     """Rows of two tracks that are different people. They are in different groups."""
-    learned: bool = False
-    """Whether the vectors are a model's embeddings, as opposed to raw features."""
     travel: Travel | None = None
     """What was learned of the site before."""
 

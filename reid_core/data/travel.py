@@ -17,7 +17,7 @@ PRIOR = 1.0
 """Pairs imagined in every bin. They pull a ratio that rests on little towards 1."""
 LOWEST_RATIO = 0.02
 """No gap rules a pair out: people come back, and clocks are wrong."""
-RANKING_WEIGHT = 0.5
+RANKING_WEIGHT = 0.55
 """In a ranking, a nat of evidence is worth this many standard deviations of the distances."""
 MAX_CAMERAS, MAX_PARTNERS, RANDOM_PAIRS = 250, 24, 400_000
 

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from reid_core.contracts import Distances, Evaluator, Floats, Labels, LinkEvaluator, Scores
+from reid_core.data.cameras import viewpoints_of_both
 from reid_core.data.dataset import Sample
 from reid_core.data.tracks import Visits, first_rows
-from reid_core.data.travel import RANKING_WEIGHT, Travel
+from reid_core.data.travel import LOWEST_RATIO, RANKING_WEIGHT, Travel
 from reid_core.errors import InputError, PluginError
 from reid_core.models.sightings import Footage
 from reid_core.models.sketch import shortened
@@ -95,7 +96,7 @@ class Judge:
             raise InputError("There is nothing to link: no query's identity is in the gallery.")
         footage = Footage([self.hide(samples[row]) for row in rows.tolist()])
         vectors = shortened(embeddings[rows[footage.chosen]])
-        found = footage.link(linker, vectors, True, travel if self.times else None).people
+        found = footage.link(linker, vectors, travel if self.times else None).people
         owners, crops = truth[rows[first_rows(footage.tracks)]], np.bincount(footage.tracks)
         return self.evaluator.build().score(found, owners, crops)
 
@@ -106,14 +107,20 @@ def scores_links(evaluator: Spec) -> bool:
 
 
 def _with_travel(distances: Distances, travel: Travel, query: Side, gallery: Side) -> Distances:
-    """Bring nearer the gallery images whose camera and time fit the query's."""
+    """Bring nearer the gallery images whose camera and time fit the query's.
+
+    Only a match in another camera is ever scored, so the query's own gets the lowest evidence.
+    """
     ours, theirs = Visits.of(query.samples), Visits.of(gallery.samples)
     rows, columns = np.arange(len(ours))[:, None], np.arange(len(theirs))
+    own, others = viewpoints_of_both(query.labels.cameras, gallery.labels.cameras)
 
     def block(run: slice) -> Floats:
+        evidence = travel.evidence(ours, rows[run], theirs, columns)
+        evidence[own[run, None] == others] = np.log(LOWEST_RATIO)
         plain = distances(run)
         weights = np.float32(RANKING_WEIGHT) * plain.std(axis=1, keepdims=True)
-        return plain - weights * travel.evidence(ours, rows[run], theirs, columns)
+        return plain - weights * evidence
 
     return block
 

@@ -39,9 +39,7 @@ def link(file: GalleryFile, model: Model, linker: Spec) -> Linking:
             travel = model.travel
         apart = sightings.between_groups(_apart(file, known, visits, rows), groups)
         vectors, each = shortened(means[rows]), np.arange(len(rows))
-        problem = Sightings(
-            vectors, each, visits[rows], groups, is_settled[rows], apart, True, travel
-        )
+        problem = Sightings(vectors, each, visits[rows], groups, is_settled[rows], apart, travel)
         links, ids, is_new = sightings.run(linker, problem), known.ids[rows], ~known.linked[rows]
         changed = np.unique(links.people[is_new])
         corrections.assign(

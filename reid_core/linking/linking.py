@@ -84,7 +84,7 @@ def link(
     else:
         vectors, samples = from_arrays(arrays)
         dataset = Dataset(samples, labels_from="the file's arrays" * ("identity" in arrays))
-        source = _Vectors(vectors, learned="model" in arrays)
+        source = _Vectors(vectors)
     planner.check_overrides()
     dataset = _as_linked(dataset, no_labels)
     footage, rows, links = source.link(dataset.samples, spec, resources)
@@ -150,20 +150,19 @@ class _Pictures:
         if isinstance(method, Model):
             vectors = method.embed_rows(samples, chosen, resources)
             with resources.claimed():
-                return footage, rows, footage.link(linker, shortened(vectors), True, method.travel)
+                return footage, rows, footage.link(linker, shortened(vectors), method.travel)
         with resources.extractor(samples, method.fixed, method.specs) as extractor:
             if method.learners:  # A network or a vocabulary is fitted on a first round of links.
                 labelled, train = self_label(method, linker, extractor, rows, screening.digests)
                 vectors = shortened(method.fit(labelled, train, 0).embed(extractor, chosen))
             else:
                 vectors = sketch(method, extractor, chosen)
-            return footage, rows, footage.link(linker, vectors, bool(method.learners))
+            return footage, rows, footage.link(linker, vectors)
 
 
 @dataclass(frozen=True)
 class _Vectors:
     vectors: Floats
-    learned: bool
 
     def link(
         self, samples: Sequence[Sample], linker: Spec, resources: Resources
@@ -172,4 +171,4 @@ class _Vectors:
         footage, rows = _usable(samples, digests)
         with resources.claimed():
             vectors = shortened(self.vectors[rows[footage.chosen]].astype(np.float32, copy=False))
-            return footage, rows, footage.link(linker, vectors, self.learned)
+            return footage, rows, footage.link(linker, vectors)

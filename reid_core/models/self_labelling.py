@@ -34,7 +34,7 @@ def self_label(
     rows = by_content(extractor.samples, rows, digests)
     footage = Footage([extractor.samples[row] for row in rows.tolist()])
     vectors = sketch(pipeline, extractor, rows[footage.chosen])
-    people = footage.link(linker, vectors, learned=False).people
+    people = footage.link(linker, vectors).people
     log.info("Linked %s tracks into %s people.", f"{len(people):,}", f"{people.max() + 1:,}")
     names, samples = footage.names(people), list(extractor.samples)
     for row, track in zip(rows.tolist(), footage.tracks.tolist(), strict=True):

@@ -53,15 +53,13 @@ class Footage:
         slots = tracks * MAX_CROPS + places * MAX_CROPS // sizes[tracks]
         return np.sort(order[first_rows(slots)])
 
-    def link(
-        self, linker: Spec, vectors: Floats, learned: bool, travel: Travel | None = None
-    ) -> Links:
+    def link(self, linker: Spec, vectors: Floats, travel: Travel | None = None) -> Links:
         """`vectors` has a row for each `chosen` crop."""
         groups = codes([name or track for track, name in enumerate(self.identities)])
         settled = np.array([name is not None for name in self.identities])
         apart = between_groups(self._in_view_together(), groups)
         tracks = self.tracks[self.chosen]
-        sightings = Sightings(vectors, tracks, self.visits, groups, settled, apart, learned, travel)
+        sightings = Sightings(vectors, tracks, self.visits, groups, settled, apart, travel)
         return run(linker, sightings)
 
     def names(self, people: Indices) -> list[str]:

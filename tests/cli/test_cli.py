@@ -50,9 +50,8 @@ def test_reranking_shows_both_scores(reid, declare):
 def test_extract_then_score(reid, tmp_path):
     assert reid("extract", SMALL_DEMO, "-f", "gog+whosv2", "-o", tmp_path / "f.npz").status == 0
     with np.load(tmp_path / "f.npz", allow_pickle=False) as saved:
-        assert set(saved) == {
-            *["features", "path", "digest", "identity", "camera", "track", "recording", "time"]
-        }
+        labels = {"identity", "camera", "track", "recording", "time"}
+        assert set(saved) == {"features", "path", "digest", *labels}
         assert (saved["features"].shape, saved["features"].dtype) == ((48, 12_705), np.float32)
     assert reid("score", tmp_path / "f.npz", "--json").json["queries"] == 48
 

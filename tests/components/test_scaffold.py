@@ -35,7 +35,7 @@ def test_every_kind_passes_its_own_test_and_they_work_together(reid, tmp_path, m
         assert reid("plugins", "new", f"my-{kind}", "--kind", kind).status == 0
     pip_install(*tmp_path.glob("reid-my-*"), "site")
     tests = python("-m", "pytest", "-q", *tmp_path.glob("reid-*/tests"), path=tmp_path / "site")
-    assert "7 passed" in tests.stdout, tests.stdout
+    assert f"{len(Kind)} passed" in tests.stdout, tests.stdout
     arguments = ["-f", "my-encoder(my-descriptor(my-preprocessor, grid=true))", "-m", "my-metric"]
     arguments += ["--reranker", "my-reranker", "-e", "my-evaluator", "--report", "r.html", "--json"]
     run = python("-m", "reid_core", "eval", SMALL_DEMO, *arguments, path=tmp_path / "site")

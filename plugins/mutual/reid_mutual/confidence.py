@@ -15,6 +15,8 @@ JOINED = 8.2, -2.0, -3.8
 the next person, and a constant."""
 APART = 10.0, -4.6
 """Log-odds that two people who were kept apart are one: for their closeness, and a constant."""
+STRAGGLER = 0.3
+"""How often a track is right that was joined for its own list of neighbours alone."""
 WORTH_ASKING = 0.08
 
 
@@ -26,7 +28,7 @@ def assess(
     sightings: Sightings,
 ) -> Links:
     inside, outside = support(affinity, people)
-    joined = expit(JOINED[0] * inside + JOINED[1] * outside + JOINED[2])
+    joined = expit(JOINED[0] * inside + JOINED[1] * outside + JOINED[2]).clip(STRAGGLER)
     alone = expit(-APART[0] * outside - APART[1])
     confidences = np.where(np.bincount(people)[people] > 1, joined, alone)
 

@@ -46,11 +46,12 @@ class Mutual:
         forbidden = forbidding(sightings.apart, len(visits))
         with task("Linking", self.rounds) as advance:
             space = Space(sightings.vectors, sightings.tracks, visits.cameras)
-            embeddings = space.as_given if sightings.learned else space.half_whitened()
+            embeddings = space.half_whitened()
             scores = Scores.of(embeddings, visits, travel)
-            survey = Survey.of(embeddings, scores.neighbours)
+            survey = first = Survey.of(embeddings, scores.neighbours)
             for turn in range(self.rounds):
                 if turn:
+                    survey = first.after(people)
                     travel = _better(Travel.learn(visits, people), sightings.travel)
                     scores = _scores_from(people, space, embeddings, visits, travel)
                 grouping, before = Grouping.of(scores, survey, sightings, forbidden), people

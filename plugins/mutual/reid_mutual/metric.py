@@ -51,10 +51,6 @@ class Space:
         kept = np.flatnonzero(variances >= 1e-5 * variances[-1])[-WIDTH:]
         self.variances, self.crops = variances[kept].clip(1e-12), vectors @ axes[:, kept]
 
-    @property
-    def as_given(self) -> Floats:
-        return pool(self.crops, self.tracks)
-
     def half_whitened(self) -> Floats:
         """One embedding for each track, from no labels at all."""
         return pool(unit_rows(self.crops * self.variances**-0.25), self.tracks)

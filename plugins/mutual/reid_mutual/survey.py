@@ -17,9 +17,12 @@ from reid_mutual import candidates
 from reid_mutual.affinity import mutual
 
 SIZES = 2, 3, 4, 6, 8, 12, 16, 24
+TELLING = 8
+"""Lookalikes close ever more triangles as the lists grow, so only short ones earn trust."""
 LOOKALIKES, PEOPLE = 0.13, 0.22
 """Closure above chance. People who merely dress alike stay under the first."""
-WIDEN = 1.7
+WIDEN, ROOM = 1.7, 1.4
+"""The neighbourhood, as a multiple of the peak, and later of a person's number of tracks."""
 SAMPLE = 2_000
 
 
@@ -37,9 +40,19 @@ class Survey:
         unrelated = _unrelated(embeddings)
         by_chance, _ = candidates.find(unrelated, np.empty(0), sizes[-1])
         excess = np.array([_closure(neighbours, n, -1) - _closure(by_chance, n, 0) for n in sizes])
-        trust = float(np.interp(excess.max(), [LOOKALIKES, PEOPLE], [0, 1]))
+        trust = float(
+            np.interp(excess[: SIZES.index(TELLING) + 1].max(), [LOOKALIKES, PEOPLE], [0, 1])
+        )
         peak = sizes[np.flatnonzero(excess >= excess.max() - 0.1 * abs(excess.max()))[-1]]
         return cls(round(WIDEN * peak) if trust else 1, trust)
+
+    def after(self, people: Indices) -> Self:
+        """Widen the neighbourhood to hold the people found. The limit stops a runaway."""
+        sizes, first = np.bincount(people)[people], self.neighbourhood
+        if not self.trust or sizes.max() == 1:
+            return self
+        wanted = round(ROOM * float(sizes[sizes > 1].mean()))
+        return type(self)(min(max(wanted, first), 2 * first), self.trust)
 
 
 def _closure(neighbours: Indices, count: int, errors: int) -> float:
