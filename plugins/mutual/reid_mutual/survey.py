@@ -47,9 +47,9 @@ class Survey:
         return cls(round(WIDEN * peak) if trust else 1, trust)
 
     def after(self, people: Indices) -> Self:
-        """Widen the neighbourhood to hold the people found. The limit stops a runaway."""
+        """Widen a large site's neighbourhood to hold the people found. A limit stops a runaway."""
         sizes, first = np.bincount(people)[people], self.neighbourhood
-        if not self.trust or sizes.max() == 1:
+        if not self.trust or sizes.max() == 1 or len(people) <= SAMPLE:
             return self
         wanted = round(ROOM * float(sizes[sizes > 1].mean()))
         return type(self)(min(max(wanted, first), 2 * first), self.trust)
