@@ -83,7 +83,8 @@ _handler = _StandardError()
 def main(arguments: list[str] | None = None) -> None:
     # Scanning the objects that imports leave behind would cost a short command a tenth more.
     gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    # Triton, which torch loads, would list its frozen objects as leaks.
+    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
     _route_output()
     try:
         app(arguments, prog_name="reid")

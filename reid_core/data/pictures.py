@@ -127,6 +127,8 @@ def resize(image: Image.Image, size: Size) -> Image.Image:
     passes and in how they round a block's mean, so both are settled here, as Pillow 12 had them.
     """
     height, width = size
+    if image.size == (width, height):
+        return image
     across, down = max(1, image.width // (2 * width)), max(1, image.height // (2 * height))
     right, bottom = image.width / across, image.height / down
     if across > 1 or down > 1:

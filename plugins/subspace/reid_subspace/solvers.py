@@ -1,7 +1,7 @@
 """XQDA's generalised eigenproblem, Σ_E·w = μ(Σ_I + λI)·w."""
 
 import numpy as np
-from scipy.linalg import eigh
+import scipy
 
 from reid_subspace.pairs import Matrix, Pairs
 from reid_subspace.spaces import Space, add_ridge, orthonormaliser
@@ -27,7 +27,7 @@ def discriminants(space: Space, pairs: Pairs, reg: float, dims: int | None) -> M
 def _eigenpairs(coordinates: Matrix, pairs: Pairs, reg: float) -> tuple[Matrix, Matrix]:
     """Solve in an orthonormal basis, given the images' coordinates in it. Large μ go first."""
     intra, extra = pairs.covariances(coordinates)
-    ratios, vectors = eigh(extra, add_ridge(intra, reg), check_finite=False)
+    ratios, vectors = scipy.linalg.eigh(extra, add_ridge(intra, reg), check_finite=False)
     return vectors[:, ::-1], ratios[::-1]
 
 

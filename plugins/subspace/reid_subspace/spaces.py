@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, solve_triangular
+import scipy  # It loads scipy.linalg on first use, which embedding never comes to.
 
 from reid_core.toolkit.arrays import release
 from reid_core.toolkit.gram import centred_gram, leading_axes, sum_of_squares
@@ -39,7 +39,7 @@ class Tall:
 
         def regress(targets: Matrix) -> Matrix:
             moments: Any = sum(self._centred(run).T @ targets[run] for run in self._runs())
-            return cho_solve(factor, moments, check_finite=False)
+            return scipy.linalg.cho_solve(factor, moments, check_finite=False)
 
         return regress
 
@@ -72,7 +72,9 @@ class Wide:
     def coordinates(self) -> tuple[Matrix, Linear]:
         # The rows of K's Cholesky factor have the same inner products as the images.
         factor = np.linalg.cholesky(add_ridge(self.gram.copy(), 1e-30).astype(np.float64))
-        return factor, lambda vectors: solve_triangular(factor, vectors, lower=True, trans="T")
+        return factor, lambda vectors: scipy.linalg.solve_triangular(
+            factor, vectors, lower=True, trans="T"
+        )
 
     def regressor(self, pairs: Pairs, reg: float) -> Linear:
         """With Σ_I = XᵀS²X, Woodbury's identity gives Xᵀ(Y − S(SKS + λI)⁻¹SKY) / λ."""
@@ -90,7 +92,7 @@ class Wide:
         factor, ridge = _factorise(system, reg)
 
         def regress(targets: Matrix) -> Matrix:
-            explained = cho_solve(factor, root(gram @ targets), check_finite=False)
+            explained = scipy.linalg.cho_solve(factor, root(gram @ targets), check_finite=False)
             return (targets - root(explained)) / ridge
 
         return regress
@@ -139,7 +141,9 @@ def _precision(exact: bool) -> type:
 def _factorise(symmetric: Matrix, reg: float) -> tuple[Any, float]:
     """The Cholesky factor of symmetric + λI, in the matrix's own memory, and the λ used."""
     ridge = _safe_ridge(symmetric, reg)
-    return cho_factor(add_ridge(symmetric, ridge).T, overwrite_a=True, check_finite=False), ridge
+    return scipy.linalg.cho_factor(
+        add_ridge(symmetric, ridge).T, overwrite_a=True, check_finite=False
+    ), ridge
 
 
 def _safe_ridge(symmetric: Matrix, reg: float) -> float:
