@@ -83,8 +83,7 @@ _handler = _StandardError()
 def main(arguments: list[str] | None = None) -> None:
     # Scanning the objects that imports leave behind would cost a short command a tenth more.
     gc.set_threshold(100_000)
-    # Triton, which torch loads, would list its frozen objects as leaks.
-    atexit.register(lambda: "triton" in sys.modules or gc.freeze())
+    atexit.register(_skip_last_collection)
     _route_output()
     try:
         app(arguments, prog_name="reid")
@@ -94,6 +93,11 @@ def main(arguments: list[str] | None = None) -> None:
     except Exception:
         printing.say(traceback.format_exc().rstrip(), err=True)
         sys.exit(FAILURE)
+
+
+def _skip_last_collection() -> None:
+    if "triton" not in sys.modules:  # torch loads it, and it would list frozen objects as leaks.
+        gc.freeze()
 
 
 def _route_output() -> None:
