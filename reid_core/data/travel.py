@@ -10,16 +10,17 @@ from numpy.typing import NDArray
 from reid_core.data.dataset import Indices
 from reid_core.data.tracks import Numbers, Visits
 
-UNIT, BINS_PER_STEP, REACH = 4.0, 2, 32
-"""Gaps are binned evenly in arcsinh(gap / UNIT seconds), with REACH bins on each side of 0."""
+UNIT, BINS_PER_STEP, REACH = 16.0, 8, 88
+"""Gaps are binned evenly in arcsinh(gap / UNIT seconds), with REACH bins on each side of 0.
+Models store the counts, so these are part of their format."""
 SMOOTHING = np.array([1, 4, 6, 4, 1]) / 16
 PRIOR = 1.0
 """Pairs imagined in every bin. They pull a ratio that rests on little towards 1."""
 LOWEST_RATIO = 0.02
 """No gap rules a pair out: people come back, and clocks are wrong."""
-RANKING_WEIGHT = 0.55
+RANKING_WEIGHT = 0.65
 """In a ranking, a nat of evidence is worth this many standard deviations of the distances."""
-MAX_CAMERAS, MAX_PARTNERS, RANDOM_PAIRS = 250, 24, 400_000
+MAX_CAMERAS, MAX_PARTNERS, RANDOM_PAIRS = 150, 24, 400_000
 
 
 @dataclass(frozen=True)
