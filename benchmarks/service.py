@@ -7,6 +7,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -33,6 +34,9 @@ ROUNDS = 4
 class Server:
     link: str
     process: psutil.Process
+
+    def cpu_seconds(self) -> float:
+        return sum(self.process.cpu_times()[:2])
 
     def client(self) -> Callable[..., bytes]:
         """A function that asks over one open connection, and raises unless it gets 200."""
@@ -97,33 +101,43 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 
 def site(folder: Path) -> reid_core.Gallery:
-    """1,200 pictures of 200 people, with the default recipe."""
-    gallery = reid_core.Gallery(folder / "site.db", reid_core.fit("demo(identities=150)"))
-    gallery.add(Dataset(tracked(200, seed=1)))
+    """300 pictures of 100 people, with the default recipe."""
+    model = reid_core.fit("demo(identities=100, images=1)")
+    gallery = reid_core.Gallery(folder / "site.db", model)
+    gallery.add(Dataset(tracked(100, seed=1, images=1)))
     return gallery
 
 
 def search(folder: Path) -> None:
     """Both sides get the same JPEG, turn about, so that a busy machine slows them alike."""
-    gallery, direct, served = site(folder), [], []
+    gallery = site(folder)
     with serving(gallery) as server:
-        ask = server.client()
-        for sample in tracked(100, seed=2):
+        ask, delays, cpu = server.client(), defaultdict(list), Counter[str]()
+        for number, sample in enumerate(tracked(50, seed=2)):
             query = Dataset([Sample("crop.jpg", pixels=partial(bytes, jpeg(sample)))])
-            direct.append(milliseconds(partial(gallery.search, query)))
-            served.append(milliseconds(partial(ask, "/api/search", form([sample]))))
-    more = median(theirs - ours for ours, theirs in zip(direct, served, strict=True))
-    print(f"Gallery.search {median(direct):.1f} ms, and {more:.1f} ms more over HTTP (medians)")
+            for side, work in {
+                "Gallery.search": partial(gallery.search, query),
+                "Over HTTP": partial(ask, "/api/search", form([sample])),
+            }.items():
+                started = time.process_time()
+                delays[side].append(milliseconds(work))
+                cpu[side] += time.process_time() - started
+            if not number:  # The first search loads the vectors.
+                delays.clear()
+                cpu = Counter({"Over HTTP": -server.cpu_seconds()})
+        cpu["Over HTTP"] += server.cpu_seconds()
+    for side, own in delays.items():
+        print(f"{side}: median {median(own):.1f} ms, CPU {1e3 * cpu[side] / len(own):.1f} ms")
 
 
 def load(folder: Path) -> None:
     """Clients search without a pause: first alone, and then through adds, links and refits."""
     gallery, queries = site(folder), [form([sample]) for sample in tracked(20, seed=2)]
-    batches = [tracked(5, seed) for seed in range(10, 10 + 3 * ROUNDS)]
+    batches = [tracked(3, seed, images=1) for seed in range(10, 10 + 3 * ROUNDS)]
     additions = [form(batch, "camera", "track", "time") for batch in batches]
 
     def during(work: Callable[[], object], clients: int) -> str:
-        stop, delays = threading.Event(), []
+        stop, delays, started = threading.Event(), [], server.cpu_seconds()
 
         def keep_searching() -> None:
             ask = server.client()
@@ -142,6 +156,7 @@ def load(folder: Path) -> None:
         return (
             f"{len(delays):,} searches, {len(delays) / seconds:.0f} a second, median "
             f"{median(delays):.0f} ms, 99% within {quantiles(delays, n=100)[-1]:.0f} ms; "
+            f"{(server.cpu_seconds() - started) / seconds:.1f} cores; "
             f"then {server.process.memory_info().rss / 1e6:.0f} MB"
         )
 
