@@ -9,6 +9,8 @@ from reid_core.errors import InputError, suggest
 
 _NOWHERE = "<this process>"
 """Its module. That has no file, so its code has no fingerprint, and nothing from it is cached."""
+_ORIGIN = "a class in Python", "with reid_core.register"
+"""In place of a distribution and its version, which messages tell the user to install."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ def register[T: type](kind: str, name: str | None = None) -> Callable[[T], T]:
             raise InputError(f"{rival.title} has that name. Write register('{kind}', 'my_name').")
         summary = (component.__doc__ or "").strip().partition("\n")[0]
         target = f"{_NOWHERE}:{component.__qualname__}"
-        entry = _Registered(called, Kind(kind), summary, None, target, _NOWHERE, "0", component)
+        entry = _Registered(called, Kind(kind), summary, None, target, *_ORIGIN, component)
         known.entries = [*others, entry]
         return component
 

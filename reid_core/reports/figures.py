@@ -97,7 +97,7 @@ def _draw(comparison: Comparison) -> Any:
 def _curves(axes: Any, part: Comparison, styles: Mapping[str, Any]) -> dict[str, Any]:
     lines = {}
     for name, result in part.results.items():
-        for title, stage in result.stages(name).items():
+        for title, stage in result.stages("" if name == "score" else name).items():
             if curve := stage.curves.get("cmc", [])[:RANKS]:
                 ranks, marked = range(1, len(curve) + 1), [0, *range(4, len(curve), 5)]
                 (lines[title],) = axes.plot(ranks, curve, markevery=marked, **styles[title])

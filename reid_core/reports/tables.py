@@ -66,7 +66,7 @@ def _markdown(comparison: Comparison) -> str:
 
 
 def _latex(comparison: Comparison) -> str:
-    """It needs no package, and takes booktabs' rules if that is loaded."""
+    """It needs no package, but uses booktabs' rules and graphicx's scaling where it can."""
 
     def escaped(text: str) -> str:
         plain = "".join(_TEX.get(character, character) for character in _one_line(text))
@@ -90,7 +90,8 @@ def _latex(comparison: Comparison) -> str:
         r"\centering\small\setlength{\tabcolsep}{4pt}",
         *(rf"\providecommand{{\{rule}rule}}{{\hline}}" for rule in ("top", "mid", "bottom")),
         rf"\caption{escaped(_caption(comparison))}",
-        r"\medskip",
+        r"\medskip\providecommand{\resizebox}[3]{#3}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
         rf"\begin{{tabular}}{{l{'c' * len(columns)}}}",
         r"\toprule",
         line("", spans),
@@ -98,7 +99,7 @@ def _latex(comparison: Comparison) -> str:
         r"\midrule",
         *body,
         r"\bottomrule",
-        r"\end{tabular}",
+        r"\end{tabular}}",
         r"\end{table*}",
     ]
     return "\n".join(lines) + "\n"
