@@ -182,3 +182,12 @@ def test_columns_is_a_fit_on_the_features_that_vary_most(rng):
     plain = Xqda(reg=0.1, stripes=3).fit(features[:, loud].copy(), known, heights=heights[loud])
     actual, expected = pruned.transform(features), plain.transform(features[:, loud])
     np.testing.assert_allclose(squared(actual, actual), squared(expected, expected), atol=1e-4)
+
+
+def test_a_lone_wide_row_is_embedded_as_it_is_in_a_batch(rng, monkeypatch):
+    monkeypatch.setattr("reid_subspace.learner.WIDE", 10)
+    identities = np.arange(80) // 4
+    features, heights = people(rng, identities, 30), np.linspace(0, 1, 30, dtype="f4")
+    metric = Xqda(0.1, stripes=3).fit(features, labels(identities), heights=heights)
+    alone, together = metric.transform(features[:1]), metric.transform(features)
+    np.testing.assert_allclose(alone, together[:1], atol=1e-5)

@@ -21,7 +21,7 @@ from reid_subspace.whitening import FEW_PEOPLE, learn_whitening
 
 STRIPES_SHARE = 1.5
 """How much the stripes weigh together, against the whole crop."""
-WIDE = 30_000
+WIDE = 50_000
 
 
 @dataclass
