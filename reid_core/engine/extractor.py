@@ -21,7 +21,8 @@ from reid_core.toolkit.arrays import gather_each, release
 from reid_core.toolkit.parallel import jobs, parallel_map
 from reid_core.toolkit.progress import task
 
-BATCH, SMALL_BATCH = 128, 32
+BATCH, SMALL_BATCH = 128, 16
+"""A small batch's arrays reuse freed memory, where larger ones fault in fresh pages."""
 
 Parcel = tuple[Indices, list[Sample], dict[Node, NDArray[Any]]]
 """A batch for another machine: its rows, samples that need no files, and what is already known."""
