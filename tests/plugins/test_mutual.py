@@ -7,6 +7,7 @@ from scipy.sparse import csr_array
 
 from reid_core.contracts import Sightings
 from reid_core.data.tracks import Visits
+from reid_core.models.sightings import broken_promise
 from reid_core.toolkit.arrays import unit_rows
 from reid_link.evaluator import LinkScores
 from reid_mutual import candidates, metric
@@ -31,11 +32,26 @@ def figures(given, truth):
     return LinkScores().score(Mutual().link(given).people, truth, np.ones(len(truth))).figures
 
 
-@pytest.mark.parametrize("seen", [2, 3, 7, 25])
+@pytest.mark.parametrize("seen", [2, 3, 7, 25, 150])
 def test_it_needs_no_telling_how_often_people_are_seen(rng, seen):
-    scores = figures(*site(rng, [seen] * (420 // seen)))
+    scores = figures(*site(rng, [seen] * max(420 // seen, 8)))
     assert scores["bcubed_f"] > 95
     assert scores["people"] == pytest.approx(scores["true_people"], rel=0.1)
+
+
+def test_two_cameras_are_enough(rng):
+    given, truth = site(rng, [12] * 30, cast=0)
+    visits = Visits.named(["in", "out"] * 180, given.visits.starts, given.visits.ends)
+    assert figures(replace(given, visits=visits), truth)["bcubed_f"] > 95
+
+
+def test_staff_keep_to_what_is_known_and_leave_visitors_alone(rng):
+    given, truth = site(rng, [120] * 8 + [1] * 100)
+    given = replace(given, apart=np.array([[5, 90]]), settled=np.isin(given.groups, [130, 200]))
+    links = Mutual().link(given)
+    assert broken_promise(given, links) is None
+    assert LinkScores().score(links.people, truth, np.ones(len(truth))).figures["bcubed_f"] > 90
+    assert len(np.unique(links.people[-100:])) > 85
 
 
 def test_strangers_stay_apart(rng):

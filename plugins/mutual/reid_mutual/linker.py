@@ -18,6 +18,7 @@ from reid_mutual.merging import forbidding
 from reid_mutual.metric import Space
 from reid_mutual.scores import Scores
 from reid_mutual.survey import Survey
+from reid_mutual.thinning import clearer_sample, link_thinned
 
 SETTLED = 0.95
 """Rounds end when this share of each track's company stays the same."""
@@ -47,8 +48,12 @@ class Mutual:
         with task("Linking", self.rounds) as advance:
             space = Space(sightings.vectors, sightings.tracks, visits.cameras)
             embeddings = space.half_whitened()
+            survey = first = Survey.of(embeddings, visits)
+            if (rows := clearer_sample(sightings, embeddings, survey)) is not None and (
+                links := link_thinned(sightings, rows, self.link, space.learn)
+            ):
+                return links
             scores = Scores.of(embeddings, visits, travel)
-            survey = first = Survey.of(embeddings, scores.neighbours)
             for turn in range(self.rounds):
                 if turn:
                     survey = first.after(people)

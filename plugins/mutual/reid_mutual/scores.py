@@ -14,8 +14,8 @@ from reid_core.toolkit.parallel import runs
 from reid_mutual import candidates
 
 HUB_DAMPING, HUB_NEIGHBOURS = 0.35, 10
-SAME_CAMERA = 1.5
-"""Deviations that are taken off a pair in one camera, which shares its light and its backdrop."""
+SAME_CAMERA = 0.35
+"""A pair in one camera has the same light and backdrop. It loses this share of a best score."""
 TIME_WEIGHT = 0.35
 """Deviations for each nat of evidence from travel times."""
 NEAR, FAR = 6, 64
@@ -31,7 +31,13 @@ class Scores:
     values: Floats
 
     @classmethod
-    def of(cls, embeddings: Floats, visits: Visits, travel: Travel | None) -> Self:
+    def of(
+        cls,
+        embeddings: Floats,
+        visits: Visits,
+        travel: Travel | None,
+        handicap: float = SAME_CAMERA,
+    ) -> Self:
         neighbours, similarities = candidates.find(embeddings, visits.starts)
         # A track that resembles everybody says little by resembling somebody.
         hubness = HUB_DAMPING * similarities[:, :HUB_NEIGHBOURS].mean(axis=1)
@@ -42,13 +48,11 @@ class Scores:
             return values - hubness[one] - hubness[other], shared.astype(np.int64)
 
         firsts, seconds = _random_pairs(len(embeddings))
-        drawn = np.concatenate(
-            [
-                np.vecdot(embeddings[firsts[r]], embeddings[seconds[r]])
-                for r in runs(len(firsts), 512)
-            ]
-        )
+        pieces = ((firsts[run], seconds[run]) for run in runs(len(firsts), 512))
+        drawn = np.concatenate([np.vecdot(embeddings[a], embeddings[b]) for a, b in pieces])
         means, deviations = _scales(*damped(drawn, firsts, seconds))
+        best = similarities[:, 0] - hubness - hubness[neighbours[:, 0]]
+        means[1] += handicap * (np.median(best) - means[0]) * deviations[1] / deviations[0]
 
         def score(values: Floats, one: Indices, other: Indices) -> Floats:
             values, kinds = damped(values, one, other)
@@ -94,5 +98,4 @@ def _scales(values: Floats, kinds: Indices) -> tuple[Floats, Floats]:
     if min(len(across), len(within)) < FEW_PAIRS:
         across = within = values
     deviations = np.array([across.std(), within.std()]).clip(1e-3)
-    penalty = SAME_CAMERA * deviations[1] * (within is not across)
-    return np.array([across.mean(), within.mean() + penalty], np.float32), deviations
+    return np.array([across.mean(), within.mean()], np.float32), deviations
