@@ -84,7 +84,7 @@ def ksibi(
     overrides: Annotated[list[str] | None, typer.Option("--set")] = None,
     multi_query: bool = False,
 ) -> None:
-    """Ksibi's tables, on the data's first trial: supervised, unsupervised, fv and fisher."""
+    """Ksibi's tables, on the first trial: supervised, unsupervised, no-metric, fv, fisher."""
     from benchmarks import ksibi
 
     ksibi.run(data, names or list(ksibi.FITS), overrides or [], multi_query)

@@ -31,6 +31,12 @@ FITS = {
         ["lgfv.reduce=pca", "ide.epochs=0"],
         {"unsupervised GFV + LGFV": range(6), "unsupervised, all": range(7)},
     ),
+    # The paper's "unsupervised" may mean only this: the network still learns from identities.
+    "no-metric": (
+        replace(PAPER, metric="cosine(dims=4096)"),
+        ["lgfv.reduce=pca"],
+        {"all, with no learned metric": range(7)},
+    ),
     "fv": (replace(PAPER, features=[f[1:] for f in PAPER.features[:3]]), [], {"FV": GFV}),
     "fisher": (load_recipe("fisher"), [], {"our GFV": [0], "our LGFV": [1], "fisher": [0, 1]}),
 }
