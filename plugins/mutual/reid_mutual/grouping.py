@@ -21,8 +21,6 @@ from reid_mutual.survey import Survey
 # Each pair is (strict, lenient).
 ALONE = 0.4, 0.2
 """The share of tracks that the strict try leaves alone."""
-CLARITY = 0.27, 0.33
-"""Neighbours as close-knit as this also mean that few people are seen once."""
 CUT = 0.5, 0.33
 TOLERANCE = 2.0, 15.0
 """A neighbour counts for half if this many strangers would score as high by chance."""
@@ -57,8 +55,7 @@ class Grouping:
 
         people, affinity = attempt(0)
         alone = np.count_nonzero(np.bincount(people) == 1) / len(people)
-        signs = np.interp(alone, ALONE[::-1], [1, 0]), np.interp(survey.clarity, CLARITY, [0, 1])
-        regulars = float(max(signs)) if survey.trust else 0.0
+        regulars = float(np.interp(alone, ALONE[::-1], [1, 0])) if survey.trust else 0.0
         crowded = survey.trust * float(np.interp(len(people), CROWD, [0, 1]))
         if leniency := max(regulars * min(1, len(people) / LARGE) ** 0.5, crowded):
             people, affinity = attempt(leniency)

@@ -50,7 +50,7 @@ class Mutual:
             embeddings = space.half_whitened()
             survey = first = Survey.of(embeddings, visits)
             if (rows := clearer_sample(sightings, embeddings, survey)) is not None and (
-                links := link_thinned(sightings, rows, self.link, space.learn)
+                links := link_thinned(sightings, rows, embeddings, self.link)
             ):
                 return links
             scores = Scores.of(embeddings, visits, travel)

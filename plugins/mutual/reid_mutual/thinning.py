@@ -20,37 +20,41 @@ from reid_mutual.merging import forbidding, merge
 from reid_mutual.metric import pool
 from reid_mutual.survey import Survey
 
-STEP, SMALLEST, LARGEST = 4, 60, 8_000
+STEP, SMALLEST, LARGEST = 3, 60, 8_000
 """Each sample is this many times smaller than the last, within these sizes."""
 CLEARER = 0.05
 """By how much a sample's people must stand out more than the whole site's."""
+SHORT = 28
 OFTEN, KEPT = 4, 6
 """A person with this many tracks in the sample is extended, and this many then stand for them."""
 JOINS = 0.45
 
 
 def clearer_sample(given: Sightings, embeddings: Floats, whole: Survey) -> Indices | None:
-    best, clarity, size = None, whole.clarity + CLEARER, len(embeddings)
+    """The largest sample with clearer people and short lists or, failing that, the smallest."""
+    best, size = None, len(embeddings)
     while (size := min(size // STEP, LARGEST)) >= SMALLEST:
         rows = sample_rows(len(embeddings), size)
         survey = Survey.of(embeddings[rows], given.visits[rows])
-        if survey.trust == 1 and survey.clarity > clarity:
-            best, clarity = rows, survey.clarity
+        if survey.trust == 1 and survey.clarity > whole.clarity + CLEARER:
+            best = rows
+            if survey.neighbourhood <= SHORT:
+                break
     return best
 
 
 def link_thinned(
     given: Sightings,
     rows: Indices,
+    embeddings: Floats,
     link: Callable[[Sightings], Links],
-    embed: Callable[[Indices], Floats],
 ) -> Links | None:
     """Link these rows, extend their people, and link the site again with a few tracks of each."""
     found = np.full(len(given.groups), -1)
     found[rows] = link(_only(given, rows)).people
     if np.count_nonzero(np.bincount(found[rows]) >= OFTEN) < 2:
         return None
-    groups, sure = _extended(given, found, embed(found))
+    groups, sure = _extended(given, found, embeddings)
     order = np.argsort(groups, kind="stable")
     kept = np.sort(order[np.arange(len(order)) - groups[order].searchsorted(groups[order]) < KEPT])
     if len(kept) > len(groups) / 2:
