@@ -98,9 +98,9 @@ def assign(
 ) -> list[int]:
     """A link: make each group of tracks one person, and return those people's ids.
 
-    A person goes to the group that has most of their tracks, those that somebody vouched for
-    first, and takes along their tracks that are in no group. Where several meet, `unite` says whose
-    name lasts. The tracks that have a confidence count as linked from now on.
+    A person goes to the group that has most of their tracks, counting first those that somebody
+    vouched for or that get no confidence, and takes along their tracks that are in no group. Where
+    several meet, `unite` says whose name lasts. Tracks with a confidence count as linked.
     """
     file = edit.file
     group_of = {int(track): number for number, group in enumerate(groups) for track in group}
@@ -111,7 +111,8 @@ def assign(
     votes: dict[int, Counter[int]] = defaultdict(Counter)
     for track, person, bond in rows:
         if track in group_of:
-            votes[person][group_of[track]] += len(rows) if bond == -person else 1
+            is_fixed = bond == -person or track not in confidences
+            votes[person][group_of[track]] += len(rows) if is_fixed else 1
     heirs = {person: count.most_common(1)[0][0] for person, count in votes.items()}
     members: dict[int, list[int]] = {group: [] for group in group_of.values()}
     for person, group in heirs.items():

@@ -6,7 +6,7 @@ import numpy as np
 
 from reid_core.contracts import Floats, Sightings
 from reid_core.data.dataset import Indices
-from reid_core.data.tracks import Visits, codes, in_view_together
+from reid_core.data.tracks import Visits, codes, first_rows, in_view_together
 from reid_core.data.travel import Travel
 from reid_core.gallery import corrections, people, tracks
 from reid_core.gallery.edits import Edit
@@ -23,40 +23,59 @@ from reid_core.toolkit.neighbours import nearest
 WHOLE = 6_000
 """Up to this many old tracks are all looked at again. Beyond it, only those near the new ones."""
 NEIGHBOURS, TRACKS_EACH = 3, 16
+DOUBTFUL = 0.8
 
 
 def link(file: GalleryFile, model: Model, linker: Spec) -> Linking:
-    """People who were linked or named before stay as they are, so that their names last."""
+    """People who were linked or named before are never joined, so that their names last."""
     known = tracks.read(file)
-    described = []
-    if not known.linked.all():
-        visits, means = Visits.named(known.cameras, known.starts, known.ends), tracks.means(file)
-        is_settled = np.isin(known.people, known.people[known.linked | known.named])
-        rows = _concerned(known, means, is_settled)
-        groups = np.unique(known.people[rows], return_inverse=True)[1]
-        travel = Travel.learn(visits, np.where(is_settled, known.people, -1))
-        if model.travel and (not travel or travel.pairs < model.travel.pairs):
-            travel = model.travel
-        apart = sightings.between_groups(_apart(file, known, visits, rows), groups)
-        vectors, each = shortened(means[rows]), np.arange(len(rows))
-        problem = Sightings(vectors, each, visits[rows], groups, is_settled[rows], apart, travel)
-        links, ids, is_new = sightings.run(linker, problem), known.ids[rows], ~known.linked[rows]
-        changed = np.unique(links.people[is_new])
-        corrections.assign(
-            Edit(file),
-            [ids[links.people == person].tolist() for person in changed],
-            dict(zip(ids[is_new].tolist(), links.confidences[is_new].tolist(), strict=True)),
-        )
-        tracks.note_doubts(file, ((ids[a], ids[b], chance) for a, b, chance in links.doubts))
-        described = people.describe_tracks(file, ids[is_new].tolist())
+    linked = [] if known.linked.all() else _link(file, known, model, linker)
     return Linking(
         file.one("SELECT count(DISTINCT person) FROM tracks"),
         len(known.ids),
         [
             Link(t.camera, t.track, t.identity, t.confidence or 0, t.start, t.end, t.recording)
-            for t in described
+            for t in people.describe_tracks(file, linked)
         ],
     )
+
+
+def _link(file: GalleryFile, known: tracks.Tracks, model: Model, linker: Spec) -> list[int]:
+    """Return the ids of the tracks that were new, or have moved."""
+    visits, means = Visits.named(known.cameras, known.starts, known.ends), tracks.means(file)
+    is_known = np.isin(known.people, known.people[known.linked | known.named])
+    travel = Travel.learn(visits, np.where(is_known, known.people, -1))
+    if model.travel and (not travel or travel.pairs < model.travel.pairs):
+        travel = model.travel
+    rows = _concerned(known, means)
+    owners, ids, is_loose = known.people[rows], known.ids[rows], _loose(known, rows)
+    groups = np.unique(np.where(is_loose, -1 - rows, owners), return_inverse=True)[1]
+    apart = sightings.between_groups(_apart(file, known, visits, rows, is_loose), groups)
+    settled, each = is_known[rows] & ~is_loose, np.arange(len(rows))
+    problem = Sightings(shortened(means[rows]), each, visits[rows], groups, settled, apart, travel)
+    links = sightings.run(linker, problem)
+
+    is_open = is_loose | ~known.linked[rows]
+    touched = np.unique(links.people[np.isin(owners, owners[is_open])])
+    order = np.argsort(links.people, kind="stable")
+    members = np.split(ids[order], np.cumsum(np.bincount(links.people))[:-1])
+    corrections.assign(
+        Edit(file),
+        [members[person].tolist() for person in touched],
+        dict(zip(ids[is_open].tolist(), links.confidences[is_open].tolist(), strict=True)),
+    )
+    tracks.note_doubts(file, ((ids[a], ids[b], chance) for a, b, chance in links.doubts))
+    now = people.owners(file, ids.tolist())
+    has_moved = np.array([now[track] for track in ids.tolist()]) != owners
+    return ids[has_moved | ~known.linked[rows]].tolist()
+
+
+def _loose(known: tracks.Tracks, rows: Indices) -> np.ndarray:
+    """The old links that are thought over: doubtful ones, which nobody has named or vouched for."""
+    is_loose = (known.confidences < DOUBTFUL) & known.linked & ~known.named & (known.bonds == 0)
+    is_loose, surest_first = is_loose[rows], np.argsort(-known.confidences[rows], kind="stable")
+    is_loose[surest_first[first_rows(known.people[rows][surest_first])]] = False
+    return is_loose
 
 
 def questions(file: GalleryFile, limit: int) -> list[Question]:
@@ -80,7 +99,7 @@ def questions(file: GalleryFile, limit: int) -> list[Question]:
     return [Question(found[a], found[b], chance) for a, b, chance in chosen.values()]
 
 
-def _concerned(known: tracks.Tracks, means: Floats, is_settled: np.ndarray) -> Indices:
+def _concerned(known: tracks.Tracks, means: Floats) -> Indices:
     """The new tracks, and the latest tracks of the people whom they could be."""
     new, old = np.flatnonzero(~known.linked), np.flatnonzero(known.linked)
     if len(old) <= max(WHOLE, 8 * len(new)):
@@ -93,11 +112,14 @@ def _concerned(known: tracks.Tracks, means: Floats, is_settled: np.ndarray) -> I
     return np.unique(np.concatenate([new, closest.ravel(), theirs[ages < TRACKS_EACH]]))
 
 
-def _apart(file: GalleryFile, known: tracks.Tracks, visits: Visits, rows: Indices) -> Indices:
+def _apart(
+    file: GalleryFile, known: tracks.Tracks, visits: Visits, rows: Indices, is_loose: np.ndarray
+) -> Indices:
     """Pairs of places in `rows`. A track that is not there is stood in for by its person's."""
     place_of = np.full(known.people.max() + 1, -1)
-    place_of[known.people[rows]] = np.arange(len(rows))
+    place_of[known.people[rows[~is_loose]]] = np.flatnonzero(~is_loose)
     places = place_of[known.people]
+    places[rows] = np.arange(len(rows))
     is_tracked = np.array([name is not None for name in known.names]) & (places >= 0)
     views = zip(known.recordings, known.cameras, strict=True)
     recordings = np.where(places >= 0, codes([view[0] and view for view in views]), -1)

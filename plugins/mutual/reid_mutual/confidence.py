@@ -17,7 +17,9 @@ APART = 10.0, -4.6
 """Log-odds that two people who were kept apart are one: for their closeness, and a constant."""
 STRAGGLER = 0.3
 """How often a track is right that was joined for its own list of neighbours alone."""
-WORTH_ASKING = 0.08
+SEAM = 8.0, -4.4
+"""The same, for two parts of one person."""
+WORTH_ASKING, MAX_DIVIDED = 0.08, 200
 
 
 def assess(
@@ -37,8 +39,13 @@ def assess(
     one, other, near = closeness(between(affinity + forbidden, people), np.bincount(people))
     chances = expit(APART[0] * near.clip(-1) + APART[1])
     doubts = [*zip(typical[one], typical[other], chances, strict=True)]
-    oddest = _best_of_each(people, -confidences)
-    doubts += [(a, b, confidences[b]) for a, b in zip(typical, oddest, strict=True) if a != b]
+    order = np.argsort(people, kind="stable")
+    blocks = affinity[order][:, order]
+    for end, size in zip(np.cumsum(np.bincount(people)), np.bincount(people), strict=True):
+        if 1 < size <= MAX_DIVIDED:
+            own, run = order[end - size : end], slice(end - size, end)
+            first, second, chance = _weakest_seam(embeddings[own], blocks[run, run].toarray())
+            doubts.append((own[first], own[second], chance))
 
     is_given = sightings.settled
     return Links(
@@ -63,6 +70,24 @@ def support(affinity: csr_array, people: Indices) -> tuple[Floats, Floats]:
     outside = np.zeros(len(people), np.float32)
     np.maximum.at(outside, sums.row[~is_own], (sums.data / np.sqrt(squares[sums.col]))[~is_own])
     return own / np.sqrt((squares[people] - 2 * own - 1).clip(1)), outside
+
+
+def _weakest_seam(embeddings: Floats, affinity: Floats) -> tuple[int, int, float]:
+    """Where along its main axis a person most likely is two: a track of each, and P(one person)."""
+    centred = embeddings - embeddings.mean(axis=0)
+    order = np.linalg.eigh(centred @ centred.T)[1][:, -1].argsort()
+    np.fill_diagonal(affinity, 1)
+    sums = affinity[order][:, order].cumsum(axis=0).cumsum(axis=1)
+    left, sizes = sums.diagonal()[:-1], np.arange(1, len(order))
+    across = sums[:-1, -1] - left
+    right = sums[-1, -1] - left - 2 * across
+    chances = expit(SEAM[0] * across / np.sqrt(left * right) + SEAM[1])
+    seam = ((1 - chances) * sizes * sizes[::-1]).argmax()
+    first, second = (
+        side[(embeddings[side] @ embeddings[side].sum(axis=0)).argmax()]
+        for side in np.split(order, [seam + 1])
+    )
+    return first, second, chances[seam]
 
 
 def _best_of_each(people: Indices, values: Floats) -> Indices:

@@ -16,6 +16,8 @@ from reid_mutual import candidates
 HUB_DAMPING, HUB_NEIGHBOURS = 0.35, 10
 SAME_CAMERA = 0.35
 """A pair in one camera has the same light and backdrop. It loses this share of a best score."""
+MOST_HANDICAP = 1.5
+"""Among lone crops the best is a near copy, and a share of that would be too much."""
 TIME_WEIGHT = 0.35
 """Deviations for each nat of evidence from travel times."""
 NEAR, FAR = 6, 64
@@ -52,7 +54,8 @@ class Scores:
         drawn = np.concatenate([np.vecdot(embeddings[a], embeddings[b]) for a, b in pieces])
         means, deviations = _scales(*damped(drawn, firsts, seconds))
         best = similarities[:, 0] - hubness - hubness[neighbours[:, 0]]
-        means[1] += handicap * (np.median(best) - means[0]) * deviations[1] / deviations[0]
+        usual = (np.median(best) - means[0]) / deviations[0]
+        means[1] += min(handicap * usual, MOST_HANDICAP) * deviations[1]
 
         def score(values: Floats, one: Indices, other: Indices) -> Floats:
             values, kinds = damped(values, one, other)
