@@ -137,6 +137,8 @@ def daily(site: Site) -> None:
             for question in gallery.questions(10):
                 answer(gallery, (question.first, question.second))
         show("after 300 answers:", gallery)
+        gallery.link()
+        show("and another link:", gallery)
         for _ in range(300):
             answer(control, control.tracks((1 + rng.choice(len(starts), 2, False)).tolist()))
         show("after 300 about random pairs:", control)
