@@ -37,7 +37,7 @@ def lint(session: nox.Session) -> None:
 @nox.session(python=COMPLETE)
 def types(session: nox.Session) -> None:
     """mypy, on the source alone."""
-    session.install("-e", ".[serve]", *group("types"))
+    session.install("-e", ".[plots,serve]", *group("types"))
     example = "examples/reid-stripes/reid_stripes"
     typed = Path(session.create_tmp(), "contracts_kept.py")  # Each built-in, against its protocol.
     typed.write_text(str(session.run("python", "tests/typed_contracts.py", silent=True)))

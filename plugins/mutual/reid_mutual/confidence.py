@@ -43,7 +43,7 @@ def assess(
     blocks = affinity[order][:, order]
     for end, size in zip(np.cumsum(np.bincount(people)), np.bincount(people), strict=True):
         if 1 < size <= MAX_DIVIDED:
-            own, run = order[end - size : end], slice(end - size, end)
+            own, run = order[end - size : end], slice(int(end - size), int(end))
             first, second, chance = _weakest_seam(embeddings[own], blocks[run, run].toarray())
             doubts.append((own[first], own[second], chance))
 

@@ -87,7 +87,7 @@ def _extended(given: Sightings, found: Indices, embeddings: Floats) -> tuple[Ind
     nearness[clashes[np.arange(len(clashes)), nearness[clashes].argmin(axis=1)]] = 0
     joining = np.flatnonzero(nearness > JOINS)
     graph = _chains(joining[person[joining].argsort(kind="stable")], person)
-    graph += forbidding(given.apart, len(person))
+    graph = graph + forbidding(given.apart, len(person))
     sure = np.where(nearness > JOINS, expit(10 * (nearness - JOINS)), 0)
     return merge(graph, given.groups, given.settled, 0), sure.astype(np.float32)
 
@@ -111,6 +111,6 @@ def _chains(order: Indices, person: Indices) -> csr_array:
     """Edges from each track to its person's next few. Random weights let many merge in a pass."""
     pairs = np.hstack([np.stack([order[:-step], order[step:]]) for step in (1, 2, 5)])
     pairs = pairs[:, person[pairs[0]] == person[pairs[1]]]
-    weights = np.random.default_rng(0).uniform(0.5, 1, pairs.shape[1]).astype(np.float32)
+    weights = np.random.default_rng(0).random(len(pairs.T), np.float32) + np.float32(1)
     one_way = csr_array((weights, pairs), (len(person), len(person)))
     return one_way + one_way.T
