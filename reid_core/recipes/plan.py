@@ -194,5 +194,7 @@ def _expand(spec: Spec) -> list[Spec]:
     """One spec for each part that the descriptor in this chain declares."""
     if spec.entry.kind is Kind.ENCODER and spec.source:
         return [replace(spec, source=part) for part in _expand(spec.source)]
+    if "parts" not in DescriptorOffers.found_in(spec.entry.load()):
+        return [spec]  # Building it could take an extra, or seconds.
     changes = DescriptorOffers.of(spec.build()).parts()
     return [replace(spec, settings={**spec.settings, **change}) for change in changes]
