@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,6 +71,12 @@ def first_rows(numbers: Indices) -> Indices:
     return np.unique(numbers, return_index=True)[1]
 
 
+def best_rows(numbers: Indices, values: NDArray[Any]) -> Indices:
+    """For each number, the row where its value is highest. A tie goes to the first."""
+    order = np.argsort(-values, kind="stable")
+    return order[first_rows(numbers[order])]
+
+
 def spans(tracks: Indices, times: Numbers, pause: float = np.inf) -> tuple[Numbers, Numbers]:
     """When each track's fullest run of crops starts and ends. A longer `pause` ends a run."""
     starts, ends = np.full((2, tracks.max(initial=-1) + 1), np.nan)
@@ -80,8 +86,7 @@ def spans(tracks: Indices, times: Numbers, pause: float = np.inf) -> tuple[Numbe
     breaks = (np.diff(tracks, prepend=-1) != 0) | (np.diff(times, prepend=times[:1]) > pause)
     firsts = np.flatnonzero(breaks)
     sizes = np.diff(firsts, append=len(order))
-    fullest_first = np.argsort(-sizes, kind="stable")
-    chosen = fullest_first[first_rows(tracks[firsts[fullest_first]])]
+    chosen = best_rows(tracks[firsts], sizes)
     owners = tracks[firsts[chosen]]
     starts[owners], ends[owners] = times[firsts[chosen]], times[firsts[chosen] + sizes[chosen] - 1]
     return starts, ends

@@ -85,6 +85,11 @@ class Travel:
         return np.where(visits.timed, places[visits.cameras], -1)
 
 
+def better_founded(first: Travel | None, second: Travel | None) -> Travel | None:
+    """The one that rests on more pairs. A tie goes to the first."""
+    return max(first, second, key=lambda travel: travel.pairs if travel else 0)
+
+
 def gaps(first: Visits, rows: Indices, second: Visits, columns: Indices) -> Numbers:
     """Seconds from one track to the other: negative if the second is earlier, 0 if they overlap."""
     after = np.maximum(second.starts[columns] - first.ends[rows], 0)

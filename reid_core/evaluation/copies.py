@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from reid_core.contracts import Labels
 from reid_core.data.dataset import Sample
+from reid_core.data.tracks import codes
 from reid_core.data.trials import JUNK
 from reid_core.errors import some_of
 
@@ -23,10 +24,8 @@ def label_by_content(samples: Sequence[Sample], digests: Sequence[bytes | None])
 
     A copy under another identity stays a wrong match, so that bad labels never raise a score.
     """
-    codes: dict[Hashable, int] = {}
     keys = zip(_contents(samples, digests), (s.identity for s in samples), strict=True)
-    images = [codes.setdefault(key, len(codes)) for key in keys]
-    return replace(Labels.of(samples), images=np.array(images, np.int64))
+    return replace(Labels.of(samples), images=codes(list(keys)))
 
 
 def notes_on_copies(samples: Sequence[Sample], digests: Sequence[bytes | None]) -> list[str]:

@@ -6,8 +6,8 @@ import numpy as np
 
 from reid_core.contracts import Floats, Sightings
 from reid_core.data.dataset import Indices
-from reid_core.data.tracks import Visits, codes, first_rows, in_view_together
-from reid_core.data.travel import Travel
+from reid_core.data.tracks import Visits, best_rows, codes, in_view_together
+from reid_core.data.travel import Travel, better_founded
 from reid_core.gallery import corrections, people, tracks
 from reid_core.gallery.edits import Edit
 from reid_core.gallery.gallery_file import GalleryFile
@@ -44,9 +44,9 @@ def _link(file: GalleryFile, known: tracks.Tracks, model: Model, linker: Spec) -
     """Return the ids of the tracks that were new, or have moved."""
     visits, means = Visits.named(known.cameras, known.starts, known.ends), tracks.means(file)
     is_known = np.isin(known.people, known.people[known.linked | known.named])
-    travel = Travel.learn(visits, np.where(is_known, known.people, -1))
-    if model.travel and (not travel or travel.pairs < model.travel.pairs):
-        travel = model.travel
+    travel = better_founded(
+        Travel.learn(visits, np.where(is_known, known.people, -1)), model.travel
+    )
     rows = _concerned(known, means)
     owners, ids, is_loose = known.people[rows], known.ids[rows], _loose(known, rows)
     groups = np.unique(np.where(is_loose, -1 - rows, owners), return_inverse=True)[1]
@@ -73,8 +73,8 @@ def _link(file: GalleryFile, known: tracks.Tracks, model: Model, linker: Spec) -
 def _loose(known: tracks.Tracks, rows: Indices) -> np.ndarray:
     """The old links that are thought over: doubtful ones, which nobody has named or vouched for."""
     is_loose = (known.confidences < DOUBTFUL) & known.linked & ~known.named & (known.bonds == 0)
-    is_loose, surest_first = is_loose[rows], np.argsort(-known.confidences[rows], kind="stable")
-    is_loose[surest_first[first_rows(known.people[rows][surest_first])]] = False
+    is_loose = is_loose[rows]
+    is_loose[best_rows(known.people[rows], known.confidences[rows])] = False
     return is_loose
 
 

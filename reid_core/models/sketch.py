@@ -13,7 +13,14 @@ from reid_core.engine.extractor import Extractor
 from reid_core.models.pipeline import Pipeline
 from reid_core.recipes.plan import Planner
 from reid_core.recipes.recipe import DEFAULT, load_recipe
-from reid_core.toolkit.arrays import gather, gather_each, map_rows, sample_rows, unit_rows
+from reid_core.toolkit.arrays import (
+    gather,
+    gather_each,
+    map_rows,
+    nearest_stripe,
+    sample_rows,
+    unit_rows,
+)
 from reid_core.toolkit.gram import principal_axes
 
 SAMPLE, WIDTH = 1_024, 1_344
@@ -70,8 +77,7 @@ def shortened(vectors: Floats) -> Floats:
 def _reducer(sample: Floats, heights: Floats) -> Callable[[Floats], Floats]:
     if sample.shape[1] <= WIDTH:
         return lambda vectors: vectors
-    nearest = np.ceil(heights * (BANDS + 1) - 1.5).clip(0, BANDS - 1)
-    bands = np.nan_to_num(nearest, nan=BANDS)
+    bands = np.nan_to_num(nearest_stripe(heights, BANDS), nan=BANDS)
     columns = [np.flatnonzero(bands == band) for band in np.unique(bands)]
     axes = [principal_axes(sample.take(each, axis=1), WIDTH // len(columns))[0] for each in columns]
     return lambda vectors: np.hstack(

@@ -90,3 +90,8 @@ def unit_rows(matrix: NDArray[np.float32], length: float = 1.0) -> NDArray[np.fl
     norms = np.sqrt(squared_norms(matrix))[:, None]
     matrix *= length / np.where(norms > 0, norms, np.float32(1))
     return matrix
+
+
+def nearest_stripe(heights: NDArray[np.float32], count: int) -> NDArray[np.float32]:
+    """For each height from 0 to 1, the nearest of `count` evenly spaced stripes. NaN stays NaN."""
+    return np.ceil(heights * (count + 1) - 1.5).clip(0, count - 1)

@@ -59,8 +59,8 @@ def _in_cells(embeddings: Floats, count: int) -> Indices:
     scores = np.full(found.shape, -2, np.float32)
     for cell in np.unique(probes[:, 0]):
         inside = np.flatnonzero(probes[:, 0] == cell)
+        visitors = np.flatnonzero((probes == cell).any(axis=1))
         for piece in np.array_split(inside, -(-len(inside) // (4 * CELL))):
-            visitors = np.flatnonzero((probes == cell).any(axis=1))
             for run in runs(len(visitors), EXACT):
                 rows = visitors[run]
                 both = np.hstack([scores[rows], embeddings[rows] @ embeddings[piece].T])

@@ -6,7 +6,7 @@ from scipy.special import expit
 
 from reid_core.contracts import Floats, Links, Sightings
 from reid_core.data.dataset import Indices
-from reid_core.data.tracks import first_rows
+from reid_core.data.tracks import best_rows
 from reid_mutual.merging import between, closeness
 from reid_mutual.metric import members
 
@@ -35,7 +35,7 @@ def assess(
     confidences = np.where(np.bincount(people)[people] > 1, joined, alone)
 
     # An answer about two tracks counts for their people, so each is shown by its most typical.
-    typical = _best_of_each(people, np.vecdot(embeddings, (members(people) @ embeddings)[people]))
+    typical = best_rows(people, np.vecdot(embeddings, (members(people) @ embeddings)[people]))
     one, other, near = closeness(between(affinity + forbidden, people), np.bincount(people))
     chances = expit(APART[0] * near.clip(-1) + APART[1])
     doubts = [*zip(typical[one], typical[other], chances, strict=True)]
@@ -88,8 +88,3 @@ def _weakest_seam(embeddings: Floats, affinity: Floats) -> tuple[int, int, float
         for side in np.split(order, [seam + 1])
     )
     return first, second, chances[seam]
-
-
-def _best_of_each(people: Indices, values: Floats) -> Indices:
-    order = np.argsort(-values, kind="stable")
-    return order[first_rows(people[order])]

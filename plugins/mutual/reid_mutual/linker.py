@@ -10,7 +10,7 @@ from reid_core import Setting
 from reid_core.contracts import Floats, Links, Sightings
 from reid_core.data.dataset import Indices
 from reid_core.data.tracks import Visits
-from reid_core.data.travel import Travel
+from reid_core.data.travel import Travel, better_founded
 from reid_core.toolkit.progress import task
 from reid_mutual.confidence import assess
 from reid_mutual.grouping import Grouping
@@ -57,7 +57,7 @@ class Mutual:
             for turn in range(self.rounds):
                 if turn:
                     survey = first.after(people)
-                    travel = _better(Travel.learn(visits, people), sightings.travel)
+                    travel = better_founded(sightings.travel, Travel.learn(visits, people))
                     scores = _scores_from(people, space, embeddings, visits, travel)
                 grouping, before = Grouping.of(scores, survey, sightings, forbidden), people
                 people = grouping.people
@@ -84,10 +84,6 @@ def _scores_from(
         np.stack([scores.neighbours for scores in each])[folds, tracks],
         np.stack([scores.values for scores in each])[folds, tracks],
     )
-
-
-def _better(learned: Travel | None, given: Travel | None) -> Travel | None:
-    return max(given, learned, key=lambda travel: travel.pairs if travel else 0)
 
 
 def _agreement(before: Indices, after: Indices) -> float:

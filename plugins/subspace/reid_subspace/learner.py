@@ -9,7 +9,7 @@ import numpy as np
 from reid_core import Setting
 from reid_core.contracts import Floats, Labels
 from reid_core.data.dataset import Indices
-from reid_core.toolkit.arrays import map_rows, sample_rows, take_rows, unit_rows
+from reid_core.toolkit.arrays import map_rows, nearest_stripe, sample_rows, take_rows, unit_rows
 from reid_core.toolkit.onnx_graph import OnnxGraph, Value
 from reid_core.toolkit.parallel import side_by_side
 from reid_core.toolkit.progress import task
@@ -167,5 +167,5 @@ def _stripes(heights: Floats | None, count: int) -> list[Indices]:
     """The columns nearest to each of `count` evenly spaced heights."""
     if heights is None or count < 2:
         return []
-    nearest = np.ceil(heights * (count + 1) - 1.5).clip(0, count - 1)
+    nearest = nearest_stripe(heights, count)
     return [columns for n in range(count) if len(columns := np.flatnonzero(nearest == n))]
