@@ -1,6 +1,6 @@
 """Where and when each track was seen, and what follows from that alone."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -90,6 +90,24 @@ def spans(tracks: Indices, times: Numbers, pause: float = np.inf) -> tuple[Numbe
     owners = tracks[firsts[chosen]]
     starts[owners], ends[owners] = times[firsts[chosen]], times[firsts[chosen] + sizes[chosen] - 1]
     return starts, ends
+
+
+def overlapping(
+    visits: Visits,
+    names: Iterable[str | None],
+    recordings: Iterable[str | None],
+    frames: tuple[Numbers, Numbers],
+) -> Indices:
+    """The pairs of tracks that one camera showed at once, by its clock or in one recording.
+
+    `names` are the tracker's, and `frames` each track's first and last.
+    """
+    # Two lone crops from the same second may well be one person, in two frames.
+    cameras = np.where([name is not None for name in names], visits.cameras, -1)
+    views = zip(recordings, visits.cameras.tolist(), strict=True)
+    videos = codes([recording and (recording, camera) for recording, camera in views])
+    by_time = in_view_together(cameras, visits.starts, visits.ends)
+    return np.concatenate([by_time, in_view_together(videos, *frames)])
 
 
 def in_view_together(views: Indices, starts: Numbers, ends: Numbers) -> Indices:

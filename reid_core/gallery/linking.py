@@ -6,7 +6,7 @@ import numpy as np
 
 from reid_core.contracts import Floats, Sightings
 from reid_core.data.dataset import Indices
-from reid_core.data.tracks import Visits, best_rows, codes, in_view_together
+from reid_core.data.tracks import Visits, best_rows, overlapping
 from reid_core.data.travel import Travel, better_founded
 from reid_core.gallery import corrections, people, tracks
 from reid_core.gallery.edits import Edit
@@ -23,6 +23,7 @@ from reid_core.toolkit.neighbours import nearest
 WHOLE = 6_000
 """Up to this many old tracks are all looked at again. Beyond it, only those near the new ones."""
 NEIGHBOURS, TRACKS_EACH = 3, 16
+"""Each new track brings its nearest old ones, and the latest tracks of each of their people."""
 DOUBTFUL = 0.8
 
 
@@ -42,7 +43,8 @@ def link(file: GalleryFile, model: Model, linker: Spec) -> Linking:
 
 def _link(file: GalleryFile, known: tracks.Tracks, model: Model, linker: Spec) -> list[int]:
     """Return the ids of the tracks that were new, or have moved."""
-    visits, means = Visits.named(known.cameras, known.starts, known.ends), tracks.means(file)
+    visits = Visits.named(known.cameras.tolist(), known.starts, known.ends)
+    means = tracks.means(file, known.ids)
     is_known = np.isin(known.people, known.people[known.linked | known.named])
     travel = better_founded(
         Travel.learn(visits, np.where(is_known, known.people, -1)), model.travel
@@ -50,7 +52,7 @@ def _link(file: GalleryFile, known: tracks.Tracks, model: Model, linker: Spec) -
     rows = _concerned(known, means)
     owners, ids, is_loose = known.people[rows], known.ids[rows], _loose(known, rows)
     groups = np.unique(np.where(is_loose, -1 - rows, owners), return_inverse=True)[1]
-    apart = sightings.between_groups(_apart(file, known, visits, rows, is_loose), groups)
+    apart = _apart(file, known, visits, rows, is_loose)
     settled, each = is_known[rows] & ~is_loose, np.arange(len(rows))
     problem = Sightings(shortened(means[rows]), each, visits[rows], groups, settled, apart, travel)
     links = sightings.run(linker, problem)
@@ -120,13 +122,9 @@ def _apart(
     place_of[known.people[rows[~is_loose]]] = np.flatnonzero(~is_loose)
     places = place_of[known.people]
     places[rows] = np.arange(len(rows))
-    is_tracked = np.array([name is not None for name in known.names]) & (places >= 0)
-    views = zip(known.recordings, known.cameras, strict=True)
-    recordings = np.where(places >= 0, codes([view[0] and view for view in views]), -1)
-    pairs = [
-        in_view_together(np.where(is_tracked, visits.cameras, -1), known.starts, known.ends),
-        in_view_together(recordings, known.first_frames, known.last_frames),
-        known.ids.searchsorted(np.array(tracks.different(file), np.int64).reshape(-1, 2)),
-    ]
-    both = places[np.concatenate(pairs)]
+    near = np.flatnonzero(places >= 0)
+    frames = known.first_frames[near], known.last_frames[near]
+    seen = near[overlapping(visits[near], known.names[near], known.recordings[near], frames)]
+    said = known.ids.searchsorted(np.array(tracks.different(file), np.int64).reshape(-1, 2))
+    both = places[np.concatenate([seen, said])]
     return both[(both >= 0).all(axis=1)]

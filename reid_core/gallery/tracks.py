@@ -1,7 +1,7 @@
 """What linking reads: one vector for each track, and what is known of pairs of them."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,8 +16,6 @@ from reid_core.gallery.gallery_file import AMONG, GalleryFile, listed
 Pair = tuple[int, int]
 """Two tracks' ids, the lower first."""
 
-_MEANS = """SELECT id, coalesce((SELECT vector FROM means WHERE id = tracks.id), (SELECT vector
-    FROM images JOIN embeddings USING (id) WHERE track = tracks.id)) FROM tracks"""
 _PAIRED = "JOIN tracks a ON a.id = first JOIN tracks b ON b.id = second"
 
 
@@ -33,38 +31,35 @@ class Tracks:
     bonds: Indices
     """Equal, and not 0, for tracks that somebody said are one person."""
     linked: NDArray[np.bool_]
-    images: Indices
     confidences: NDArray[np.float64]
     starts: NDArray[np.float64]
     ends: NDArray[np.float64]
     first_frames: NDArray[np.float64]
     last_frames: NDArray[np.float64]
-    cameras: Sequence[str | None]
-    recordings: Sequence[str | None]
-    names: Sequence[str | None]
+    cameras: NDArray[np.object_]
+    recordings: NDArray[np.object_]
+    names: NDArray[np.object_]
 
 
 def read(file: GalleryFile) -> Tracks:
-    cursor = file.run(
-        """SELECT t.id, person, given, coalesce(bond, 0), linked, t.images, confidence, t.start,
-        t.end, first_frame, last_frame, camera, recording, t.name
+    rows = file.run(
+        """SELECT t.id, person, given, coalesce(bond, 0), linked, confidence, t.start, t.end,
+        first_frame, last_frame, camera, recording, t.name
         FROM tracks t JOIN people p ON p.id = person ORDER BY t.id"""
+    ).fetchall()
+    types = [np.int64, np.int64, bool, np.int64, bool, *[float] * 5, *[object] * 3]
+    return Tracks(*(np.array([row[n] for row in rows], kind) for n, kind in enumerate(types)))
+
+
+def means(file: GalleryFile, tracks: Collection[int]) -> Floats:
+    """The mean embedding of each of these tracks, in the order of their ids."""
+    rows = file.run(
+        f"""SELECT id, coalesce((SELECT vector FROM means WHERE id = tracks.id),
+            (SELECT vector FROM images JOIN embeddings USING (id) WHERE track = tracks.id))
+        FROM tracks WHERE id {AMONG} ORDER BY id""",
+        listed(tracks),
     )
-    columns = list(zip(*cursor, strict=True)) or [()] * len(cursor.description)
-    types = (np.int64, np.int64, bool, np.int64, bool, np.int64, *[np.float64] * 5)
-    return Tracks(*map(np.array, columns, types, strict=False), *columns[len(types) :])  # type: ignore[arg-type]
-
-
-def means(file: GalleryFile, tracks: Sequence[int] | None = None) -> Floats:
-    """The mean embedding of each track, or of each of these, in the order of their ids."""
-    if tracks is None:
-        count, rows = file.one("SELECT count(*) FROM tracks"), file.run(f"{_MEANS} ORDER BY id")
-    else:
-        count, rows = (
-            len(tracks),
-            file.run(f"{_MEANS} WHERE id {AMONG} ORDER BY id", listed(tracks)),
-        )
-    return vectors.read(rows, count, vectors.width_of(file))[1]
+    return vectors.read(rows, len(tracks), vectors.width_of(file))[1]
 
 
 def different(file: GalleryFile) -> list[Pair]:

@@ -1,20 +1,21 @@
 """Hand tracks to a linker, and hold it to what was known of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from reid_core.contracts import Floats, Links, Sightings
 from reid_core.data.dataset import Indices, Sample
-from reid_core.data.tracks import Visits, codes, first_rows, in_view_together, number_tracks, spans
+from reid_core.data.tracks import Visits, codes, first_rows, number_tracks, overlapping, spans
 from reid_core.data.travel import Travel
 from reid_core.errors import InputError, PluginError
 from reid_core.recipes.plan import Spec
 
 MAX_CROPS = 12
 """A longer track is described by this many crops, spread over its length."""
+LONGEST_PAUSE_FRAMES = 3_000
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,15 @@ class Footage:
         """`vectors` has a row for each `chosen` crop."""
         groups = codes([name or track for track, name in enumerate(self.identities)])
         settled = np.array([name is not None for name in self.identities])
-        apart = between_groups(self._in_view_together(), groups)
+        firsts = [self.samples[row] for row in first_rows(self.tracks).tolist()]
+        apart = overlapping(
+            self.visits,
+            [sample.track for sample in firsts],
+            [sample.recording for sample in firsts],
+            spans(self.tracks, self._frames, LONGEST_PAUSE_FRAMES),
+        )
         tracks = self.tracks[self.chosen]
-        sightings = Sightings(vectors, tracks, self.visits, groups, settled, apart, travel)
-        return run(linker, sightings)
+        return run(linker, Sightings(vectors, tracks, self.visits, groups, settled, apart, travel))
 
     def names(self, people: Indices) -> list[str]:
         """For each track: its person's given name, or else a number in order of arrival."""
@@ -77,23 +83,12 @@ class Footage:
     def _frames(self) -> np.ndarray:
         return np.array([sample.frame for sample in self.samples], np.float64)
 
-    def _in_view_together(self) -> Indices:
-        firsts = [self.samples[row] for row in first_rows(self.tracks).tolist()]
-        # Two lone crops from the same second may well be one person, in two frames.
-        cameras = np.where([s.track is not None for s in firsts], self.visits.cameras, -1)
-        recordings = codes([s.recording and (s.recording, s.camera) for s in firsts])
-        by_time = in_view_together(cameras, self.visits.starts, self.visits.ends)
-        by_frame = in_view_together(recordings, *spans(self.tracks, self._frames, 3_000))
-        return np.concatenate([by_time, by_frame])
-
-
-def between_groups(pairs: Indices, groups: Indices) -> Indices:
-    """What somebody said outranks what the clocks say."""
-    return pairs[groups[pairs[:, 0]] != groups[pairs[:, 1]]]
-
 
 def run(linker: Spec, sightings: Sightings) -> Links:
     """The linker's answer, with people numbered from 0."""
+    # What somebody said outranks what the clocks say.
+    first, second = sightings.groups[sightings.apart.T]
+    sightings = replace(sightings, apart=sightings.apart[first != second])
     links: Links = linker.build().link(sightings)
     if fault := broken_promise(sightings, links):
         raise PluginError(f"{linker.entry.title} {fault}.")

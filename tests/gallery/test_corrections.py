@@ -156,9 +156,9 @@ def test_any_run_of_corrections_is_undone_exactly(tracked, seed):
 def test_the_linker_reads_each_tracks_mean_and_labels(tracked):
     tracked.rename("unnamed-2", "ann")
     with tracked._store.reading() as file:
-        table, means = tracks.read(file), tracks.means(file)
+        table, means = tracks.read(file), tracks.means(file, range(1, 13))
     expected = tracked.model.embed(sightings(4)).reshape(12, 2, -1).mean(axis=1)
     np.testing.assert_allclose(means, expected, atol=1e-4 * np.abs(expected).max())
     assert table.named.nonzero()[0].tolist() == [1]
     assert (table.ends - table.starts).tolist() == [360] * 12
-    assert table.cameras[:3] == ("door", "hall", "yard")
+    assert table.cameras[:3].tolist() == ["door", "hall", "yard"]

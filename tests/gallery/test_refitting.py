@@ -62,7 +62,7 @@ def test_refit_learns_from_corrections_and_takes_no_unlinked_track_for_a_person(
     linked.refit(calibrate=False)
     assert (shown[:9], shown[-2:]) == (["ann"] * 8 + ["unnamed-4"], [None] * 2)
     with linked._store.reading() as file:
-        means = tracks.means(file)[:12]
+        means = tracks.means(file, range(1, 13))
     expected = linked.model.embed(sightings(4)).reshape(12, 2, -1).mean(axis=1)
     np.testing.assert_allclose(means, expected, atol=1e-3 * np.abs(expected).max())
     assert linked.undo().description == "move a track to ann"
