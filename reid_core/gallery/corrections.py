@@ -13,7 +13,7 @@ import numpy as np
 
 from reid_core.errors import ContradictionError, InputError, some_of
 from reid_core.gallery import people, tracks
-from reid_core.gallery.edits import OVERRULE, Edit
+from reid_core.gallery.edits import Edit
 from reid_core.gallery.gallery_file import AMONG, GalleryFile, listed
 from reid_core.gallery.records import Correction
 from reid_core.toolkit.distances import squared_norms
@@ -93,19 +93,17 @@ def answer(edit: Edit, first: int, second: int, same: bool | None) -> Correction
     return edit.finish(f"say that {pair} are two people", *new)
 
 
-def assign(
-    edit: Edit, groups: Iterable[Iterable[int]], confidences: Mapping[int, float]
-) -> list[int]:
-    """A link: make each group of tracks one person, and return those people's ids.
+def assign(edit: Edit, groups: Iterable[Iterable[int]], confidences: Mapping[int, float]) -> None:
+    """A link: make each group of tracks one person.
 
     A person goes to the group that has most of their tracks, counting first those that somebody
     vouched for or that get no confidence, and takes along their tracks that are in no group. Where
     several meet, `unite` says whose name lasts. Tracks with a confidence count as linked.
     """
     file = edit.file
-    group_of = {int(track): number for number, group in enumerate(groups) for track in group}
+    group_of = {track: number for number, group in enumerate(groups) for track in group}
     concerned = set(edit.owners(list(group_of)).values())
-    edit.owners([int(track) for track in confidences])
+    edit.owners(list(confidences))  # So that undo covers them too.
     query = f"SELECT id, person, bond FROM tracks WHERE person {AMONG} ORDER BY id"
     rows = file.run(query, listed(concerned)).fetchall()
     votes: dict[int, Counter[int]] = defaultdict(Counter)
@@ -130,7 +128,8 @@ def assign(
                 f"The track {people.label(file, track)} would leave others that were said to be "
                 "the same person."
             )
-        moves += [(now, track)] if now != person else []
+        if now != person:
+            moves.append((now, track))
     for group, own in members.items():
         if len(own) > 1:
             _keep_names(file, chosen[group], own)
@@ -138,10 +137,9 @@ def assign(
     file.run_each(
         """UPDATE tracks SET linked = 1, confidence = iif(confidence = 1 AND bond, 1, ?)
         WHERE id = ?""",
-        ((float(confidence), int(track)) for track, confidence in confidences.items()),
+        ((confidence, track) for track, confidence in confidences.items()),
     )
     edit.finish(f"link {_count(list(confidences))}", *chosen.values())
-    return list(chosen.values())
 
 
 def _divide(edit: Edit, first: int, second: int, person: int) -> list[int]:
@@ -150,10 +148,8 @@ def _divide(edit: Edit, first: int, second: int, person: int) -> list[int]:
     bonds = np.array([edit.bond(track) or 0 for track in own])
     one, other = own.index(first), own.index(second)
     if bonds[one] and bonds[one] == bonds[other]:
-        said = f"{people.label(edit.file, second)} had been said to be {edit.name(person)}"
-        if not edit.overrule:
-            raise ContradictionError(f"That is a contradiction: {said}. {OVERRULE}")
-        edit.overruled.append(said)
+        track = people.label(edit.file, second)
+        edit.contradict(f"{track} had been said to be {edit.name(person)}")
         edit.file.run("UPDATE tracks SET bond = NULL WHERE id = ?", second)
         bonds[other] = 0
     means = tracks.means(edit.file, own)

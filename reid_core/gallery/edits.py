@@ -6,14 +6,13 @@ from collections.abc import Iterable, Sequence
 from itertools import product
 from typing import Any
 
-from reid_core.errors import ConflictError, InputError, some_of
+from reid_core.errors import ConflictError, ContradictionError, InputError, some_of
 from reid_core.gallery import people, summaries, tracks
 from reid_core.gallery.gallery_file import AMONG, GalleryFile, listed
 from reid_core.gallery.records import Correction
 
 WITNESSES = 10
 """When two groups of tracks part, each track is paired with this many of the other group."""
-OVERRULE = "To take that back, overrule it (--overrule)."
 _RECENT = "SELECT revision FROM corrections ORDER BY revision DESC LIMIT 1000"
 
 log = logging.getLogger(__name__)
@@ -81,13 +80,21 @@ class Edit:
     def bond(self, track: int) -> int | None:
         return self._tracks[track][1]
 
+    def contradict(self, earlier: str) -> None:
+        """Refuse to go against what was said, unless the corrector has overruled it."""
+        if not self.overrule:
+            raise ContradictionError(
+                f"That is a contradiction: {earlier}. To take that back, overrule it (--overrule)."
+            )
+        self.overruled.append(earlier)
+
     def finish(self, description: str, *concerned: int) -> Correction:
         file, everyone = self.file, list(dict.fromkeys([*concerned, *self._people]))
-        if self.overrule and (clashes := tracks.clashes(file, everyone)):
-            self.overruled.append(tracks.told_apart(file, *clashes[0]))
-            for pair in clashes:
-                self.set_pair(*pair, different=None)
-        tracks.refuse_clashes(file, everyone, OVERRULE)
+        if clashes := tracks.clashes(file, everyone):
+            pair = " and ".join(people.label(file, track) for track in clashes[0])
+            self.contradict(f"the tracks {pair} were said to be different people")
+            for first, second in clashes:
+                self.set_pair(first, second, different=None)
         summaries.recount(file, everyone)
         named, placed = _people(file, everyone), _tracks(file, everyone)
         before = {
@@ -99,8 +106,8 @@ class Edit:
             ],
             "pairs": [(*pair, different) for pair, different in self._pairs.items()],
         }
-        values = self.revision, description, json.dumps(before)
         if before["tracks"] or before["pairs"] or named != self._people:
+            values = self.revision, description, json.dumps(before)
             file.run("INSERT INTO corrections VALUES (?, ?, ?)", *values)
             file.run(f"DELETE FROM corrections WHERE revision NOT IN ({_RECENT})")
             file.note("corrected", self.revision)

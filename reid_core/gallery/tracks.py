@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from reid_core.contracts import Floats
 from reid_core.data.dataset import Indices
 from reid_core.errors import ContradictionError
-from reid_core.gallery import people, vectors
+from reid_core.gallery import vectors
 from reid_core.gallery.gallery_file import AMONG, GalleryFile, listed
 
 Pair = tuple[int, int]
@@ -72,18 +72,6 @@ def clashes(file: GalleryFile, among: Iterable[int]) -> list[Pair]:
     query = f"""SELECT first, second FROM pairs {_PAIRED}
         WHERE different AND a.person = b.person AND a.person {AMONG}"""
     return file.run(query, listed(among)).fetchall()
-
-
-def refuse_clashes(file: GalleryFile, among: Iterable[int], remedy: str) -> None:
-    for first, second in clashes(file, among):
-        raise ContradictionError(
-            f"That is a contradiction: {told_apart(file, first, second)}. {remedy}"
-        )
-
-
-def told_apart(file: GalleryFile, first: int, second: int) -> str:
-    names = f"{people.label(file, first)} and {people.label(file, second)}"
-    return f"the tracks {names} were said to be different people"
 
 
 def note_doubts(file: GalleryFile, doubts: Iterable[tuple[int, int, float]]) -> None:
