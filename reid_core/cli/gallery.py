@@ -78,7 +78,7 @@ def add(
 ) -> None:
     """Enrol people, or add tracks. The first add creates the gallery."""
     outcome = reid_core.Gallery(path, model).add(
-        images[0] if len(images) == 1 else images,
+        images,
         identity=identity,
         skip_unreadable=skip_unreadable,
         jobs=jobs,

@@ -5,13 +5,14 @@ import zipfile
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from itertools import compress
+from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from reid_core.data.dataset import SPLITS, Indices, Sample
+from reid_core.data.dataset import SPLITS, Dataset, Indices, Sample
 from reid_core.data.outputs import Output
 from reid_core.data.times import parse_time, plain_time
 from reid_core.errors import InputError, some_of
@@ -102,6 +103,25 @@ def load_arrays(path: Path) -> Arrays:
         ) from None
 
 
+def arrays_in(data: object) -> Mapping[str, ArrayLike] | None:
+    """The embeddings that an argument gives, as a mapping or as one .npz file. None if neither."""
+    if isinstance(data, Mapping):
+        return data
+    sources = data if isinstance(data, list | tuple) else [data]
+    files = [Path(s).expanduser() for s in sources if isinstance(s, str | PathLike)]
+    if not any(file.suffix.lower() == ".npz" for file in files):
+        return None
+    if len(sources) > 1:
+        raise InputError("Give one .npz file alone, or embed all the data into one.")
+    return load_arrays(files[0])
+
+
+def as_dataset(samples: Sequence[Sample]) -> Dataset:
+    """For what `from_arrays` gives."""
+    is_labelled = any(sample.identity for sample in samples)
+    return Dataset(samples, labels_from="the file's arrays" if is_labelled else "")
+
+
 def from_arrays(given: Mapping[str, ArrayLike]) -> tuple[NDArray[Any], list[Sample]]:
     """Check anyone's arrays, and turn their labels into samples. Invalid rows are left out."""
     arrays = _known(given)
@@ -137,10 +157,11 @@ def from_arrays(given: Mapping[str, ArrayLike]) -> tuple[NDArray[Any], list[Samp
         "time": _parsed(arrays, "time", parse_time),
         "frame": _parsed(arrays, "frame", int),
     }
-    return features if valid.all() else features[valid], [
+    samples = [
         Sample(**{name: values[row] for name, values in columns.items()})
         for row in np.flatnonzero(valid).tolist()
     ]
+    return features if valid.all() else features[valid], samples
 
 
 def digests_in(given: Mapping[str, ArrayLike]) -> list[bytes | None]:

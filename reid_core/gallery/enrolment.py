@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from reid_core.contracts import Floats
-from reid_core.data.dataset import Sample
-from reid_core.data.embeddings import digests_in, from_arrays
+from reid_core.data.arrays import Channels
+from reid_core.data.dataset import Dataset, Sample
+from reid_core.data.embeddings import as_dataset, digests_in, from_arrays
 from reid_core.data.files import MARKET_NAME
 from reid_core.data.pictures import Picture, open_header, thumbnail
 from reid_core.data.trials import JUNK
@@ -23,6 +24,9 @@ from reid_core.engine.resources import Resources
 from reid_core.errors import InputError, some_of
 from reid_core.gallery.people import checked_name
 from reid_core.models.model import Model
+from reid_core.recipes.plan import Planner
+from reid_core.sources.census import announce
+from reid_core.sources.opening import Pictures, open_each, open_sources
 from reid_core.sources.screening import screen
 
 KEPT_SIZE = 192, 384
@@ -49,8 +53,16 @@ class Entry:
     crop: bytes | None = None
 
 
+def read(
+    images: Pictures, channels: Channels | None, boxes: ArrayLike | None, uses_labels: bool
+) -> list[Dataset]:
+    datasets = [dataset for _, dataset in open_sources(images, Planner(), channels, uses_labels)]
+    cut = zip(datasets, open_each(datasets, Planner(), boxes=boxes), strict=True)
+    return [replace(dataset, samples=samples) for dataset, (_, samples) in cut]
+
+
 def from_pictures(
-    sources: Sequence[Sequence[Sample]],
+    datasets: Sequence[Dataset],
     identity: str | None,
     model: Model,
     resources: Resources,
@@ -58,7 +70,7 @@ def from_pictures(
     lacking: Callable[[Sequence[Entry]], Sequence[bool]],
 ) -> list[Entry]:
     """An entry for every usable picture. Only those that the gallery is `lacking` are embedded."""
-    entries = [Entry(sample, origin) for origin, own in enumerate(sources) for sample in own]
+    entries = [Entry(s, origin) for origin, data in enumerate(datasets) for s in data.samples]
     entries = _named(entries, identity)
     samples, fitted = [entry.sample for entry in entries], model.fitted
     with resources.extractor(samples, fitted.stages, fitted.pipeline.specs) as extractor:
@@ -84,7 +96,7 @@ def from_pictures(
 
 def from_embeddings(
     arrays: Mapping[str, ArrayLike], identity: str | None, model: Model
-) -> tuple[list[Sample], list[Entry]]:
+) -> tuple[list[Dataset], list[Entry]]:
     """What was read, and the entries that it makes."""
     if str(arrays.get("model")) != model.id:
         raise InputError(
@@ -99,7 +111,8 @@ def from_embeddings(
         Entry(sample, 0, digest=digest or digest_of(vector), vector=vector)
         for sample, digest, vector in rows
     ]
-    return samples, _named(entries, identity)
+    announce(dataset := as_dataset(samples))
+    return [dataset], _named(entries, identity)
 
 
 def digest_of(vector: Floats) -> bytes:

@@ -12,8 +12,7 @@ from numpy.typing import ArrayLike
 
 from reid_core.components.hooks import Kind
 from reid_core.data.arrays import Channels
-from reid_core.data.dataset import Dataset
-from reid_core.data.embeddings import load_arrays
+from reid_core.data.embeddings import arrays_in
 from reid_core.data.outputs import output_path
 from reid_core.data.times import Time
 from reid_core.engine.resources import Resources
@@ -39,8 +38,8 @@ from reid_core.recipes.plan import Planner
 from reid_core.recipes.recipe import Recipe
 from reid_core.reports import pages
 from reid_core.results import Answer
-from reid_core.sources.census import Census, announce
-from reid_core.sources.opening import Pictures, open_each, open_sources
+from reid_core.sources.census import Census
+from reid_core.sources.opening import Pictures, open_each
 from reid_core.toolkit.progress import task
 
 MAX_TOP = 10_000
@@ -155,34 +154,25 @@ class Gallery:
         """
         model, resources = self.model, Resources(jobs, progress, cluster=cluster)
         output_path(self.path)
-        if isinstance(images, str | PathLike) and Path(images).suffix.lower() == ".npz":
-            images = load_arrays(Path(images))
-        evidence = "the file's arrays"
-        if not isinstance(images, Mapping):
-            opened = open_sources(images, Planner(), channels or model.channels, identity is None)
-            datasets = [dataset for _, dataset in opened]
-            sources = [samples for _, samples in open_each(datasets, Planner(), boxes=boxes)]
-            evidence = " and ".join(dict.fromkeys(filter(None, (d.labels_from for d in datasets))))
+        if (arrays := arrays_in(images)) is None:
+            datasets = enrolment.read(images, channels or model.channels, boxes, identity is None)
         while True:  # Again, if a refit has replaced the model meanwhile.
-            if isinstance(images, Mapping):
-                samples, entries = enrolment.from_embeddings(images, identity, model)
-                sources = [samples]
-                announce(Dataset(samples, labels_from=evidence))
-            else:
+            if arrays is None:
                 entries = enrolment.from_pictures(
-                    sources, identity, model, resources, skip_unreadable, self._lacking
+                    datasets, identity, model, resources, skip_unreadable, self._lacking
                 )
-            if not entries:
+            else:
+                datasets, entries = enrolment.from_embeddings(arrays, identity, model)
+            if not entries:  # Before the file is made.
                 raise InputError("There is no usable image to add.")
             with resources.claimed(), task("Storing"), self._store.writing(create=True) as file:
                 used, model = model, self._store.model_in(file)
                 if used.id == model.id:
                     added, unchanged = adding.insert(file, entries)
                     break
-        del entries
+        del entries  # The index needs their memory.
         self._index_if_due(resources)
-        read = (Dataset(samples, labels_from=evidence) for samples in sources)
-        return Added(added, unchanged, Census.of(*read))
+        return Added(added, unchanged, Census.of(*datasets))
 
     def list(self) -> dict[str, int]:
         """How many images each identity has."""

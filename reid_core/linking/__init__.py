@@ -1,1 +1,1 @@
-"""`link`: from a tracker's output to people."""
+"""From a tracker's output to people."""

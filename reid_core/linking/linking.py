@@ -1,11 +1,11 @@
-"""The verb."""
+"""`link`: read the data, describe its tracks, and hand them to a linker."""
 
 import hashlib
 import logging
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from os import PathLike
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from reid_core.components.hooks import Kind
 from reid_core.contracts import Floats, Links
 from reid_core.data.dataset import Dataset, Indices, Sample
-from reid_core.data.embeddings import from_arrays, load_arrays
+from reid_core.data.embeddings import arrays_in, as_dataset, from_arrays
 from reid_core.data.manifests import MANIFEST, write_manifest
 from reid_core.data.trials import JUNK, rows_where
 from reid_core.engine.resources import Resources
@@ -71,41 +71,27 @@ def link(
     table = None if output is None else MANIFEST.check(output)
     page = None if report is None else pages.REPORT.check(report)
     planner, chosen = Planner(overrides), choose_recipe(recipe, features, None, None)
-    arrays = _arrays(data)
+    arrays = arrays_in(data)
     if sum([arrays is not None, model is not None, bool(features or recipe)]) > 1:
         raise InputError("Give only one of these: embeddings, a model, or a recipe and features.")
     spec = planner.component(linker or chosen.linker, Kind.LINKER)
     resources = Resources(jobs, progress, cache and model is None, cluster)
-    source: _Pictures | _Vectors
     if arrays is None:
         dataset = open_together(data, planner)
         method = Pipeline.of(chosen, planner) if model is None else as_model(model)
-        source = _Pictures(method, skip_unreadable)
+        work = partial(_link_pictures, method, skip_unreadable)
     else:
         vectors, samples = from_arrays(arrays)
-        dataset = Dataset(samples, labels_from="the file's arrays" * ("identity" in arrays))
-        source = _Vectors(vectors)
+        dataset, work = as_dataset(samples), partial(_link_vectors, vectors)
     planner.check_overrides()
     dataset = _as_linked(dataset, no_labels)
-    footage, rows, links = source.link(dataset.samples, spec, resources)
+    footage, rows, links = work(dataset.samples, spec, resources)
     outcome = Linking.of(dataset.samples, rows, footage, links, Census.of(dataset))
     if table:
         write_manifest(table, outcome.samples)
     if page:
         write_report(page, footage, links, has_pictures=arrays is None)
     return outcome
-
-
-def _arrays(data: object) -> Mapping[str, ArrayLike] | None:
-    if isinstance(data, Mapping):
-        return data
-    sources = data if isinstance(data, list | tuple) else [data]
-    files = [Path(s).expanduser() for s in sources if isinstance(s, str | PathLike)]
-    if not any(file.suffix.lower() == ".npz" for file in files):
-        return None
-    if len(sources) > 1:
-        raise InputError("Embeddings are linked from one .npz file. Embed all the data into one.")
-    return load_arrays(files[0])
 
 
 def _as_linked(dataset: Dataset, no_labels: bool) -> Dataset:
@@ -132,43 +118,37 @@ def _usable(samples: Sequence[Sample], digests: Mapping[int, bytes]) -> tuple[Fo
     return Footage([samples[row] for row in rows.tolist()]), rows
 
 
-@dataclass(frozen=True)
-class _Pictures:
-    method: Pipeline | Model
-    skip_unreadable: bool
-
-    def link(
-        self, samples: Sequence[Sample], linker: Spec, resources: Resources
-    ) -> tuple[Footage, Indices, Links]:
-        method = self.method
+def _link_pictures(
+    method: Pipeline | Model,
+    skip_unreadable: bool,
+    samples: Sequence[Sample],
+    linker: Spec,
+    resources: Resources,
+) -> tuple[Footage, Indices, Links]:
+    with resources.claimed():
+        screening = screen(samples, skip_unreadable, digests=True)
+    for note in screening.notes:
+        log.warning("%s", note)
+    footage, rows = _usable(samples, screening.digests)
+    chosen = rows[footage.chosen]
+    if isinstance(method, Model):
+        vectors = method.embed_rows(samples, chosen, resources)
         with resources.claimed():
-            screening = screen(samples, self.skip_unreadable, digests=True)
-        for note in screening.notes:
-            log.warning("%s", note)
-        footage, rows = _usable(samples, screening.digests)
-        chosen = rows[footage.chosen]
-        if isinstance(method, Model):
-            vectors = method.embed_rows(samples, chosen, resources)
-            with resources.claimed():
-                return footage, rows, footage.link(linker, shortened(vectors), method.travel)
-        with resources.extractor(samples, method.fixed, method.specs) as extractor:
-            if method.learners:  # A network or a vocabulary is fitted on a first round of links.
-                labelled, train = self_label(method, linker, extractor, rows, screening.digests)
-                vectors = shortened(method.fit(labelled, train, 0).embed(extractor, chosen))
-            else:
-                vectors = sketch(method, extractor, chosen)
-            return footage, rows, footage.link(linker, vectors)
+            return footage, rows, footage.link(linker, shortened(vectors), method.travel)
+    with resources.extractor(samples, method.fixed, method.specs) as extractor:
+        if method.learners:  # A network or a vocabulary is fitted on a first round of links.
+            labelled, train = self_label(method, linker, extractor, rows, screening.digests)
+            vectors = shortened(method.fit(labelled, train, 0).embed(extractor, chosen))
+        else:
+            vectors = sketch(method, extractor, chosen)
+        return footage, rows, footage.link(linker, vectors)
 
 
-@dataclass(frozen=True)
-class _Vectors:
-    vectors: Floats
-
-    def link(
-        self, samples: Sequence[Sample], linker: Spec, resources: Resources
-    ) -> tuple[Footage, Indices, Links]:
-        digests = {n: hashlib.sha256(row.tobytes()).digest() for n, row in enumerate(self.vectors)}
-        footage, rows = _usable(samples, digests)
-        with resources.claimed():
-            vectors = shortened(self.vectors[rows[footage.chosen]].astype(np.float32, copy=False))
-            return footage, rows, footage.link(linker, vectors)
+def _link_vectors(
+    vectors: Floats, samples: Sequence[Sample], linker: Spec, resources: Resources
+) -> tuple[Footage, Indices, Links]:
+    digests = {n: hashlib.sha256(row.tobytes()).digest() for n, row in enumerate(vectors)}
+    footage, rows = _usable(samples, digests)
+    with resources.claimed():
+        chosen = vectors[rows[footage.chosen]].astype(np.float32, copy=False)
+        return footage, rows, footage.link(linker, shortened(chosen))

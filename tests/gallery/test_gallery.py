@@ -76,6 +76,18 @@ def test_its_own_models_embeddings_are_taken(gallery, tmp_path, reid):
     assert gallery.search(SMALL_DEMO)[0].identity == "0001"
 
 
+def test_embeddings_are_found_from_home_and_come_one_file_at_a_time(gallery, tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
+    arrays = reid_core.embed(gallery.model, SMALL_DEMO)
+    del arrays["identity"]
+    np.savez(tmp_path / "e.npz", **arrays)
+    with pytest.raises(InputError, match=r"one \.npz file alone"):
+        gallery.add(["~/e.npz", "~/e.npz"])
+    outcome = gallery.add(["~/e.npz"])
+    assert (outcome.added, outcome.data.labels_from) == (48, "")
+
+
 def test_a_search_runs_while_another_connection_is_adding(site, gallery):
     with closing(sqlite3.connect(gallery.path, isolation_level=None)) as writer:
         writer.execute("BEGIN IMMEDIATE")
