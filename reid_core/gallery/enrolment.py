@@ -4,6 +4,7 @@ import hashlib
 import io
 import logging
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -132,7 +133,8 @@ def _kept(picture: Picture, sample: Sample) -> tuple[bytes, bytes]:
     small, file = crop.copy(), io.BytesIO()
     small.thumbnail(KEPT_SIZE)
     small.info.clear()
-    small.save(file, "PNG", compress_level=1)
+    # A photograph has few exact repeats, so not looking for any is quicker and packs it smaller.
+    small.save(file, "PNG", compress_level=1, compress_type=zlib.Z_HUFFMAN_ONLY)
     return thumbnail(crop), file.getvalue()
 
 
