@@ -47,7 +47,7 @@ def images_of(
             raise InputError(f"{file.path} has no camera '{camera}'. {suggest(camera, known)}")
         conditions["track IN (SELECT id FROM tracks WHERE camera = ?)"] = camera
     start = -np.inf if since is None else _on_clock(file, since)
-    end = np.inf if until is None else _on_clock(file, _end_of_day(until))
+    end = np.inf if until is None else _on_clock(file, until, is_end=True)
     if start > end:
         raise InputError(f"The period ends ({until}) before it starts ({since}). Swap them.")
     if since is not None or until is not None:
@@ -81,19 +81,14 @@ def _has_times(file: GalleryFile) -> bool:
     return bool(file.one("SELECT 1 FROM images WHERE time NOTNULL"))
 
 
-def _end_of_day(moment: Time | str) -> Time | str:
-    """A period that lasts until a day includes it."""
-    if isinstance(moment, str) and "-" in moment:
-        with suppress(ValueError):
-            return datetime.combine(date.fromisoformat(moment.strip()), datetime.max.time())
-    return moment
-
-
-def _on_clock(file: GalleryFile, given: Time | str) -> float:
+def _on_clock(file: GalleryFile, given: Time | str, is_end: bool = False) -> float:
     try:
         moment = parse_time(given) if isinstance(given, str) else given
     except ValueError as error:
         raise InputError(f"Cannot search that period: {error}.") from None
+    if is_end and isinstance(given, str) and "-" in given:
+        with suppress(ValueError):  # A period that lasts until a day includes it.
+            moment = datetime.combine(date.fromisoformat(given.strip()), datetime.max.time())
     if not _has_times(file):
         raise InputError(f"{file.path} has no times. Leave out --since and --until.")
     if clock_of(moment) != (clock := file.fact("clock")):

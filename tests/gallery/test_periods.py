@@ -43,6 +43,7 @@ def test_until_a_day_includes_that_day(model, tmp_path):
         ({"camera": "dor"}, "Did you mean door"),
         ({"since": "yesterday"}, "ISO 8601"),
         ({"since": "2026-03-01T09:00"}, "with a time zone"),
+        ({"until": "2026-03-01"}, "and 2026-03-01 is not"),
         ({"until": 5.0}, "with a time zone"),
         ({"since": "2026-03-02T00:00Z", "until": "2026-03-01T00:00Z"}, "Swap"),
     ],
