@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from reid_core.data.dataset import AmbiguousLayoutError
-from reid_folders.roles import role_of
+from reid_folders.roles import role_of, sounds_like_place
 
 Folder = tuple[str, ...]
 """The names on the way from the root to some pictures."""
@@ -34,6 +34,7 @@ def infer_levels(root: Path, contents: Contents) -> dict[Folder, list[str]]:
     unconfirmed = {f: person for f, person in people.items() if contents[f] != {person[-1]}}
     _check_numbers(root, unconfirmed)
     _check_file_names(root, contents, people)
+    _check_places(root, people)
     return levels
 
 
@@ -109,6 +110,16 @@ def _check_file_names(root: Path, contents: Contents, people: dict[Folder, Folde
         problem = f"The files in {_shown(mixed[0])} are named after several people"
         own = "skip/" * (len(mixed[0]) - 1) + "identity"
         raise _doubt(root, problem, "skip (to trust the files' names)", own)
+
+
+def _check_places(root: Path, people: dict[Folder, Folder]) -> None:
+    """Beside ann/, hall/ may be a surname. Beside door/, it is more likely a camera."""
+    by_name = {person[-1]: person for person in people.values()}
+    places = [person for name, person in by_name.items() if sounds_like_place(name)]
+    if len(places) > max(1, len(by_name) / 2):
+        problem = f"{_shown(places[0])} and {_shown(places[1])} sound like places, not people"
+        above = "skip/" * (len(places[0]) - 1)
+        raise _doubt(root, problem, f"{above}camera", f"{above}identity")
 
 
 def _shown(folder: Folder) -> str:

@@ -36,6 +36,11 @@ _CAMERAS = (
     rf"(?:cam|camera|view|cctv|channel)(?:\d.*|{_GAP}.+|[a-d]|(?-i:(?<=[a-z])[A-Z]))",
     rf"ch?\d{{1,3}}|.+{_GAP}(?:cam|camera)\d*",
 )
+_PLACES = (
+    "door|gate|entrance|entry|exit|hall|hallway|corridor|lobby|foyer|reception|stairs|lift|elevator"
+    "|escalator|office|room|floor|kitchen|canteen|cafe|shop|checkout|aisle|warehouse|dock|platform"
+    "|garage|parking|yard|garden|street|inside|outside|front|back|rear|north|south|east|west"
+)
 _PATTERNS: dict[Role, str] = {
     "split": _SPLIT.pattern,
     "camera": "|".join(_CAMERAS),
@@ -60,5 +65,14 @@ def split_of(name: str) -> str | None:
 
 def sounds_like_holder(name: str) -> bool:
     """Such as site_crops or MyDataset."""
+    return _has_word(name, _HOLDERS)
+
+
+def sounds_like_place(name: str) -> bool:
+    """Such as hall or FrontDoor. It is no role, since somebody may be called Hall."""
+    return _has_word(name, _PLACES)
+
+
+def _has_word(name: str, choices: str) -> bool:
     words = re.findall("[A-Z]?[a-z]+|[A-Z]+", name)
-    return any(re.fullmatch(_HOLDERS, word.lower()) for word in words)
+    return any(re.fullmatch(choices, word.lower()) for word in words)
