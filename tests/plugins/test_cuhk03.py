@@ -78,6 +78,9 @@ def test_the_new_protocol_reads_its_authors_split(tmp_path):
     write_pictures(tmp_path / "images_detected", NAMES)
     with pytest.raises(InputError, match="cuhk03_new_protocol_config_detected"):
         trials_of(f"cuhk03(protocol=new):{tmp_path}")
+    (tmp_path / "cuhk03_new_protocol_config_detected.mat").write_text("<html>Not found</html>")
+    with pytest.raises(InputError, match="Cannot read the matrix filelist"):
+        trials_of(f"cuhk03(protocol=new):{tmp_path}")
     split = {"train_idx": [1, 2, 3, 4], "query_idx": [5, 7], "gallery_idx": [6, 8, 9]}
     files = np.array(NAMES, object)[:, None]
     savemat(tmp_path / "cuhk03_new_protocol_config_detected.mat", {"filelist": files, **split})

@@ -8,13 +8,14 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from reid_benchmarks.layout import read_matrix, stray_notes
 from reid_benchmarks.market import Market
 from reid_core import InputError, Setting
 from reid_core.contracts import Images
 from reid_core.data.dataset import SPLITS, Dataset, Indices, Sample, Trial
 from reid_core.data.files import pictures_in, subfolder
 from reid_core.data.trials import rows_where
-from reid_core.errors import import_extra, some_of
+from reid_core.errors import import_extra
 
 ARCHIVE = "cuhk-03.mat"
 PEOPLE, TEST_PEOPLE, TRIALS = 1467, 100, 20
@@ -49,16 +50,14 @@ class Cuhk03:
         return bool(_archive(path) or extracted or (presplit and Market().recognises(presplit)))
 
     def read(self, path: Path) -> Dataset:
+        new_protocol = f"{self.boxes} boxes; 767/700 split"
         if (presplit := subfolder(path, self._kind)) and self.protocol != "classic":
-            return replace(Market().read(presplit), protocol=f"{self.boxes} boxes; 767/700 split")
+            return replace(Market().read(presplit), protocol=new_protocol)
         archive, notes = _archive(path), []
         if extracted := subfolder(path, f"images_{self._kind}"):
             names = {file: _NAME.fullmatch(Path(file).stem) for file in pictures_in(extracted)}
             samples = [Sample(file, n["identity"], n["view"]) for file, n in names.items() if n]
-            if strays := [file for file, name in names.items() if not name]:
-                notes.append(
-                    f"Pictures not named like the rest are left out: {some_of(strays, 3)}."
-                )
+            notes = stray_notes([file for file, name in names.items() if not name])
         elif archive:
             samples = _archived_samples(archive, self._kind)
         else:
@@ -71,23 +70,17 @@ class Cuhk03:
 
         source = "file names" if extracted else ARCHIVE
         if self.protocol == "new":
-            config = (
-                path if path.is_dir() else path.parent
-            ) / f"cuhk03_new_protocol_config_{self._kind}.mat"
-            return Dataset(
-                _with_new_split(samples, config),
-                f"{self.boxes} boxes; 767/700 split",
-                notes=notes,
-                labels_from=source,
-            )
+            home = path if path.is_dir() else path.parent
+            config = home / f"cuhk03_new_protocol_config_{self._kind}.mat"
+            samples = _with_new_split(samples, config)
+            return Dataset(samples, new_protocol, notes=notes, labels_from=source)
 
         def trial(tested: set[str]) -> Trial:
             def view(number: str) -> Indices:
                 return rows_where(samples, lambda s: s.identity in tested and s.camera == number)
 
-            return Trial(
-                rows_where(samples, lambda s: s.identity not in tested), view("1"), view("2")
-            )
+            train = rows_where(samples, lambda s: s.identity not in tested)
+            return Trial(train, view("1"), view("2"))
 
         count = min(TEST_PEOPLE, len(people) // 2)
         return Dataset(
@@ -126,9 +119,8 @@ def _archived_samples(archive: Path, kind: str) -> list[Sample]:
             if file[reference].ndim == 3:  # Some slots are empty.
                 identity, view = f"{pair}_{person + 1:03d}", str(slot // 5 + 1)
                 name = f"{archive}/{kind}/{identity}_{view}_{slot + 1:02d}"
-                samples.append(
-                    Sample(name, identity, view, pixels=partial(_pixels, file, reference))
-                )
+                pixels = partial(_pixels, file, reference)
+                samples.append(Sample(name, identity, view, pixels=pixels))
     return samples
 
 
@@ -142,14 +134,12 @@ def _archived_tests(archive: Path) -> list[set[str]]:
 
 
 def _with_new_split(samples: list[Sample], config: Path) -> list[Sample]:
-    from scipy.io import loadmat
-
     if not config.is_file():
         raise InputError(f"The new protocol needs {config}, or a copy of cuhk03-np.")
-    table = loadmat(config, squeeze_me=True)
+    files = read_matrix(config, "filelist", str).ravel()
     splits = {
-        Path(str(table["filelist"][int(index) - 1])).stem: split
+        Path(files[index - 1]).stem: split
         for split in SPLITS
-        for index in np.ravel(table[f"{split}_idx"])
+        for index in read_matrix(config, f"{split}_idx").ravel()
     }
     return [replace(sample, split=splits.get(Path(sample.path).stem)) for sample in samples]

@@ -1,11 +1,14 @@
-"""Benchmarks whose labels are in their file names."""
+"""What the benchmarks' readers share: labels in file names, and MATLAB files."""
 
 import os
 import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from reid_core import InputError
 from reid_core.data.dataset import Dataset, Sample
@@ -21,7 +24,7 @@ class NamedFiles:
     def sample(self, path: str, folder: str, name: re.Match[str]) -> Sample:
         return Sample(path, name["identity"])
 
-    def dataset(self, samples: list[Sample], notes: list[str]) -> Dataset:
+    def dataset(self, samples: list[Sample]) -> Dataset:
         raise NotImplementedError
 
     def locate(self, root: Path, folder: str) -> Path | None:
@@ -45,8 +48,23 @@ class NamedFiles:
                 )
             samples += [self.sample(file, folder, name) for file, name in names if name]
             strays += [file for file, name in names if not name]
-        notes = [f"Pictures that are not named like the rest are left out: {some_of(strays, 3)}."]
-        return replace(self.dataset(samples, notes if strays else []), labels_from="file names")
+        dataset = self.dataset(samples)
+        notes = [*stray_notes(strays), *dataset.notes]
+        return replace(dataset, notes=notes, labels_from="file names")
 
     def _names(self, files: list[str]) -> Iterator[tuple[str, re.Match[str] | None]]:
         return ((file, self.pattern.fullmatch(file.rpartition(os.sep)[2])) for file in files)
+
+
+def stray_notes(strays: list[str]) -> list[str]:
+    note = f"Pictures that are not named like the rest are left out: {some_of(strays, 3)}."
+    return [note] if strays else []
+
+
+def read_matrix(file: Path, name: str, kind: type = np.int64) -> NDArray[Any]:
+    from scipy.io import loadmat  # Every command imports the readers, and few need this.
+
+    try:  # Squeezing unwraps the strings of a cell array.
+        return np.atleast_2d(loadmat(str(file), squeeze_me=kind is str)[name]).astype(kind)
+    except Exception as error:  # A damaged file can make SciPy raise anything.
+        raise InputError(f"Cannot read the matrix {name} in {file}: {error}") from None

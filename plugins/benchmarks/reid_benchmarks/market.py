@@ -30,8 +30,8 @@ class Market(NamedFiles):
 
         return replace(super().read(path), query_views=views)
 
-    def dataset(self, samples: list[Sample], notes: list[str]) -> Dataset:
-        return Dataset(samples, "the published split", notes=notes)
+    def dataset(self, samples: list[Sample]) -> Dataset:
+        return Dataset(samples, "the published split")
 
 
 class Veri(Market):

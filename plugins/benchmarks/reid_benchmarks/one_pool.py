@@ -34,11 +34,11 @@ class OnePool(NamedFiles):
     def locate(self, root: Path, folder: str) -> Path | None:
         return root if root.resolve().name.lower() == folder.lower() else subfolder(root, folder)
 
-    def dataset(self, samples: list[Sample], notes: list[str]) -> Dataset:
+    def dataset(self, samples: list[Sample]) -> Dataset:
         counts = Counter(sample.identity for sample in samples)
         rows = rows_where(samples, lambda sample: counts[sample.identity] > 1)
-        if alone := [identity for identity, count in counts.items() if count == 1]:
-            notes = [*notes, f"Identities with one image are left out: {some_of(alone)}."]
+        alone = [identity for identity, count in counts.items() if count == 1]
+        notes = [f"Identities with one image are left out: {some_of(alone)}."] if alone else []
         if self.train and self.train > (most := len(counts) - len(alone) - 2):
             raise InputError(f"At most {most} identities can train, to leave two for testing.")
 

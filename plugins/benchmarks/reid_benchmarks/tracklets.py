@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from reid_benchmarks.layout import read_matrix
 from reid_core import InputError, Setting
 from reid_core.data.dataset import Dataset, Indices, Sample, Split, Trial
 from reid_core.data.files import pictures_in, read_text, subfolder, subfolders
 from reid_core.data.trials import JUNK, halve_identities, rows_where
+
+_PERSON = re.compile(r"person_?\d+")
 
 
 @dataclass
@@ -48,12 +50,12 @@ class Mars(Tracklets):
                 f"{path} has no folder info, which holds MARS's tracklets and queries. "
                 "Copy it from the authors' MARS-evaluation."
             )
-        queries = set(_matrix(info / "query_IDX.mat", "query_IDX").ravel().tolist())
+        queries = set(read_matrix(info / "query_IDX.mat", "query_IDX").ravel().tolist())
         samples = []
         for half in ("train", "test"):
             folder = subfolder(path, f"bbox_{half}") or path / f"bbox_{half}"
             names = read_text(info / f"{half}_name.txt").split()
-            table = _matrix(info / f"tracks_{half}_info.mat", f"track_{half}_info")
+            table = read_matrix(info / f"tracks_{half}_info.mat", f"track_{half}_info")
             if table.shape[1] != 4 or table[:, 1].max() > len(names):
                 raise InputError(f"{half}_name.txt does not match its tracklets. Copy {info} anew.")
             for number, (first, last, person, camera) in enumerate(table.tolist(), 1):
@@ -116,7 +118,7 @@ class TwoCameras(Tracklets):
         if not (file := self.published_splits(self._home(path))):
             protocol = f"{len(people)} identities halved at random; {direction}"
             return self.dataset(samples, protocol, drawn, "folder names")
-        orders = _matrix(file, "ls_set")
+        orders = read_matrix(file, "ls_set")
         if any(sorted(order) != list(range(1, len(people) + 1)) for order in orders):
             raise InputError(
                 f"{file} splits {orders.shape[1]} people, but the folders hold {len(people)}. "
@@ -132,12 +134,8 @@ class TwoCameras(Tracklets):
         """For each camera, its folders by name."""
         sequences = subfolder(self._home(path), self.sequences)
         views = [sequences and subfolder(sequences, camera) for camera in self.cameras]
-        return [
-            {f.name: f for f in subfolders(view) if re.fullmatch(r"person_?\d+", f.name)}
-            if view
-            else {}
-            for view in views
-        ]
+        listings = [subfolders(view) if view else [] for view in views]
+        return [{f.name: f for f in each if _PERSON.fullmatch(f.name)} for each in listings]
 
 
 class IlidsVid(TwoCameras):
@@ -163,12 +161,3 @@ class Prid2011(TwoCameras):
     def admits(self, person: str, lengths: list[int]) -> bool:
         # Past 200, the two cameras give the same number to different people.
         return int(re.sub(r"\D", "", person)) <= 200 and min(lengths) >= self.shortest
-
-
-def _matrix(file: Path, name: str) -> NDArray[np.int64]:
-    from scipy.io import loadmat  # Every command imports the readers, and few need this.
-
-    try:
-        return np.atleast_2d(loadmat(str(file))[name]).astype(np.int64)
-    except Exception as error:  # A damaged file can make SciPy raise anything.
-        raise InputError(f"Cannot read the matrix {name} in {file}: {error}") from None

@@ -13,7 +13,7 @@ class TwoViews(NamedFiles):
     def sample(self, path: str, folder: str, name: re.Match[str]) -> Sample:
         return Sample(path, name["identity"], camera=folder)
 
-    def dataset(self, samples: list[Sample], notes: list[str]) -> Dataset:
+    def dataset(self, samples: list[Sample]) -> Dataset:
         first, second = self.folders
         probes = np.array([sample.camera == first for sample in samples])
         probed = {sample.identity for sample in samples if sample.camera == first}
@@ -30,7 +30,7 @@ class TwoViews(NamedFiles):
         protocol = f"identities halved at random; {first} queries {second}"
         if len(distractors):
             protocol += f", with {len(distractors):,} distractors"
-        return Dataset(samples, protocol, draw, notes=notes)
+        return Dataset(samples, protocol, draw)
 
 
 class Viper(TwoViews):
