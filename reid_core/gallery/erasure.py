@@ -57,6 +57,7 @@ def _chosen(
     cutoff: float | None,
     seen: int | None,
 ) -> list[int]:
+    # When an unfinished erasure is repeated, those whom it names have gone already.
     edit, repeats = Edit(file, seen), file.fact("unerased")
     conditions, values = list[str](), list[object]()
     if names or tracks:

@@ -36,9 +36,9 @@ def is_available() -> bool:
 
 def is_due(file: GalleryFile) -> bool:
     total = count_after(file)
-    return (
-        total >= WORTHWHILE and 20 * count_after(file, current(file)[1]) > total and is_available()
-    )
+    if total < WORTHWHILE or not is_available():
+        return False
+    return 20 * count_after(file, current(file)[1]) > total
 
 
 def current(file: GalleryFile) -> tuple[Path | None, int]:
@@ -85,9 +85,8 @@ def discard(file: GalleryFile, but: Path | None = None) -> bool:
     in_use = _named(file)[0]
     tokens, names = {in_use, *_folders(file)}, {file.path.name, file.path.resolve().name}
     for path in _nearby(file):
-        name = _NAME.fullmatch(
-            path.name.removeprefix(".") if path.suffix == ".partial" else path.name
-        )
+        written = path.name.removeprefix(".") if path.suffix == ".partial" else path.name
+        name = _NAME.fullmatch(written)
         if name and path != but and (name["token"] in tokens or name["gallery"] in names):
             namesake = path.with_name(name["gallery"])
             if not _serves_a_copy(name["token"], namesake, file.path):

@@ -17,9 +17,8 @@ COPY = 0.01
 
 
 def can_place(file: GalleryFile, query: Sample) -> bool:
-    return (
-        bool(query.camera) and query.time is not None and clock_of(query.time) == file.fact("clock")
-    )
+    is_timed = query.time is not None and clock_of(query.time) == file.fact("clock")
+    return is_timed and bool(query.camera)
 
 
 def reordered(

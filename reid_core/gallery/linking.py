@@ -41,14 +41,34 @@ def link(file: GalleryFile, model: Model, linker: Spec) -> Linking:
     )
 
 
+def questions(file: GalleryFile, limit: int) -> list[Question]:
+    """The doubts whose answers are expected to put the most tracks right."""
+    doubts = tracks.open_doubts(file)
+    owners = dict(file.run("SELECT id, person FROM tracks"))
+    sizes = Counter(owners.values())
+
+    def worth(doubt: tuple[int, int, float]) -> float:
+        one, other, chance = sizes[owners[doubt[0]]], sizes[owners[doubt[1]]], doubt[2]
+        if owners[doubt[0]] == owners[doubt[1]]:
+            return (1 - chance) * one / 4
+        return chance * one * other / (one + other)
+
+    chosen: dict[frozenset[int], tuple[int, int, float]] = {}
+    for doubt in sorted(doubts, key=worth, reverse=True):
+        if len(chosen) < limit:  # One answer settles the other doubts about the same people.
+            chosen.setdefault(frozenset(owners[track] for track in doubt[:2]), doubt)
+    wanted = [track for doubt in chosen.values() for track in doubt[:2]]
+    found = {track.id: track for track in people.describe_tracks(file, wanted)}
+    return [Question(found[a], found[b], chance) for a, b, chance in chosen.values()]
+
+
 def _link(file: GalleryFile, known: tracks.Tracks, model: Model, linker: Spec) -> list[int]:
     """Return the ids of the tracks that were new, or have moved."""
     visits = Visits.named(known.cameras.tolist(), known.starts, known.ends)
     means = tracks.means(file, known.ids)
     is_known = np.isin(known.people, known.people[known.linked | known.named])
-    travel = better_founded(
-        Travel.learn(visits, np.where(is_known, known.people, -1)), model.travel
-    )
+    learned = Travel.learn(visits, np.where(is_known, known.people, -1))
+    travel = better_founded(learned, model.travel)
     rows = _concerned(known, means)
     owners, ids, is_loose = known.people[rows], known.ids[rows], _loose(known, rows)
     groups = np.unique(np.where(is_loose, -1 - rows, owners), return_inverse=True)[1]
@@ -74,31 +94,10 @@ def _link(file: GalleryFile, known: tracks.Tracks, model: Model, linker: Spec) -
 
 def _loose(known: tracks.Tracks, rows: Indices) -> np.ndarray:
     """The old links that are thought over: doubtful ones, which nobody has named or vouched for."""
-    is_loose = (known.confidences < DOUBTFUL) & known.linked & ~known.named & (known.bonds == 0)
-    is_loose = is_loose[rows]
+    is_free = known.linked & ~known.named & (known.bonds == 0)
+    is_loose = (is_free & (known.confidences < DOUBTFUL))[rows]
     is_loose[best_rows(known.people[rows], known.confidences[rows])] = False
     return is_loose
-
-
-def questions(file: GalleryFile, limit: int) -> list[Question]:
-    """The doubts whose answers are expected to put the most tracks right."""
-    doubts = tracks.open_doubts(file)
-    owners = dict(file.run("SELECT id, person FROM tracks"))
-    sizes = Counter(owners.values())
-
-    def worth(doubt: tuple[int, int, float]) -> float:
-        one, other, chance = sizes[owners[doubt[0]]], sizes[owners[doubt[1]]], doubt[2]
-        if owners[doubt[0]] == owners[doubt[1]]:
-            return (1 - chance) * one / 4
-        return chance * one * other / (one + other)
-
-    chosen: dict[frozenset[int], tuple[int, int, float]] = {}
-    for doubt in sorted(doubts, key=worth, reverse=True):
-        if len(chosen) < limit:  # One answer settles the other doubts about the same people.
-            chosen.setdefault(frozenset(owners[track] for track in doubt[:2]), doubt)
-    wanted = [track for doubt in chosen.values() for track in doubt[:2]]
-    found = {track.id: track for track in people.describe_tracks(file, wanted)}
-    return [Question(found[a], found[b], chance) for a, b, chance in chosen.values()]
 
 
 def _concerned(known: tracks.Tracks, means: Floats) -> Indices:

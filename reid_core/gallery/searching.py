@@ -34,6 +34,7 @@ log = logging.getLogger(__name__)
 class Query:
     name: str
     samples: list[Sample]
+    """The usable ones first."""
     rows: list[int]
     """The usable samples' positions. There are none if every box is empty."""
 
@@ -55,29 +56,36 @@ def embed_queries(
         if row in screening.unreadable:
             continue
         key = (origin, sample.identity, sample.track_key) if sample.track else row
-        camera = f" on camera {sample.camera}" if sample.camera else ""
-        name = (
-            f"{sources[origin][0]}, track {sample.track}{camera}" if sample.track else sample.path
-        )
-        query = queries.setdefault(key, Query(name, [], []))
-        usable = row not in screening.empty_boxes
-        query.samples.insert(len(query.rows) if usable else len(query.samples), sample)
-        query.rows.extend([row] if usable else [])
+        query = queries.setdefault(key, Query(_name(sources[origin][0], sample), [], []))
+        if row in screening.empty_boxes:
+            query.samples.append(sample)
+        else:
+            query.samples.insert(len(query.rows), sample)
+            query.rows.append(row)
     pools = [q.rows[:: -(-len(q.rows) // MAX_POOL)] for q in queries.values() if q.rows]
     rows, sizes = np.array([row for pool in pools for row in pool]), np.array(list(map(len, pools)))
     pooled = sizes if len(rows) > len(pools) else None
     return list(queries.values()), model.embed_rows(samples, rows, resources, pooled)
 
 
+def _name(source: str, sample: Sample) -> str:
+    camera = f" on camera {sample.camera}" if sample.camera else ""
+    return f"{source}, track {sample.track}{camera}" if sample.track else sample.path
+
+
 class Finder:
     """A gallery's index, and the vectors that are not in it. It never changes once it is made."""
+
+    _index: index_file.Index | None
+    _ids: Indices
+    _vectors: Floats
+    _norms: Floats
 
     def __init__(
         self, file: GalleryFile, earlier: Finder | None = None, exact: bool = False
     ) -> None:
         """An `earlier` one spares it reading all but what was added since."""
         self._source = file.fact("epoch"), file.fact("index")
-        self._index: index_file.Index | None
         if earlier and earlier._is_part_of(file, self._source):
             self._index, after = earlier._index, earlier._last
             held = [(earlier._ids, earlier._vectors, earlier._norms)]
@@ -88,13 +96,8 @@ class Finder:
         ids, new = vectors.of_all(file, after)
         if len(ids) or not held:
             held.append((ids, new, squared_norms(new)))
-        self._ids: Indices
-        self._vectors: Floats
-        self._norms: Floats
-        self._ids, self._vectors, self._norms = (
-            np.concatenate(parts) if len(parts) > 1 else parts[0]
-            for parts in zip(*held, strict=True)
-        )
+        joined = map(np.concatenate, zip(*held, strict=True)) if len(held) > 1 else held[0]
+        self._ids, self._vectors, self._norms = joined
         self._last: int = file.one("SELECT max(id) FROM images")
         self._mark = _mark(file, self._last)
 

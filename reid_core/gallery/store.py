@@ -39,6 +39,7 @@ class Store:
 
     @contextmanager
     def reading(self) -> Iterator[GalleryFile]:
+        """A format 1 file is migrated first or, if it cannot be written, read as it is."""
         with closing(GalleryFile(self.path)) as file:
             with file.transaction():
                 if file.version != 1:

@@ -48,6 +48,4 @@ def average(file: GalleryFile, tracks: list[int]) -> None:
     query = "SELECT vector FROM images JOIN embeddings USING (id) WHERE track = ?"
     for track in tracks:
         mean = vectors.from_blobs(file.column(query, track), width).mean(axis=0, dtype=np.float64)
-        file.run(
-            "REPLACE INTO means VALUES (?, ?)", track, vectors.to_blob(mean.astype(np.float32))
-        )
+        file.run("REPLACE INTO means VALUES (?, ?)", track, vectors.to_blob(mean))

@@ -71,9 +71,8 @@ class Strangers:
         singles = calibration.embeddings[: calibration.singles]
         some = np.arange(0, len(singles), -(-len(singles) // _COMPARED))
         self._some, people = singles[some], calibration.people[some]
-        between = np.where(
-            people[:, None] == people, np.inf, rough_distances(self._some, self._some)
-        )
+        between = rough_distances(self._some, self._some)
+        between[people[:, None] == people] = np.inf
         self._apart = float(np.median(between[np.isfinite(between)]))
         self._remoteness = _mean_of_least(between, 0.02)
 
@@ -145,10 +144,9 @@ class Thresholds:
             )
         usual = self._cautious(slice(singles), rate)
         pooled = min(1, self._cautious(slice(singles, pools), rate) / usual) if usual else 1
-        verdicts = []
+        verdicts, copy = [], COPY * self._calibration.same_person
         for claim in claims:
             distance = float(np.square(claim.vector - claim.match).sum())
-            copy = COPY * self._calibration.same_person
             limit = self._limit(claim, rate, usual)
             if isinstance(limit, str):  # The very same picture needs no stand-ins.
                 verdict = Verdict(copy) if distance < copy else Verdict(None, limit)

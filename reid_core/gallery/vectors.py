@@ -4,13 +4,14 @@ from collections.abc import Iterable
 from itertools import batched
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reid_core.contracts import Floats
 from reid_core.data.dataset import Indices
 from reid_core.gallery.gallery_file import AMONG, GalleryFile, listed
 
 
-def to_blob(vector: Floats) -> bytes:
+def to_blob(vector: NDArray[np.floating]) -> bytes:
     return vector.astype("<f4", copy=False).tobytes()
 
 
