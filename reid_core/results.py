@@ -167,6 +167,13 @@ class Cell:
     def name(self) -> str:
         return ", ".join([self.method, *(f"{key}={value}" for key, value in self.settings.items())])
 
+    def to_dict(self) -> dict[str, Any]:
+        about = {"name": self.name, "source": self.data, "settings": self.settings}
+        if not self.result:
+            return about | {"error": self.error}
+        gaps = {name: asdict(gap) for name, gap in self.differences.items()}
+        return about | self.result.to_dict() | {"seconds": self.result.seconds, "difference": gaps}
+
 
 @dataclass(frozen=True)
 class Comparison:
@@ -208,17 +215,7 @@ class Comparison:
 
     def to_dict(self) -> list[dict[str, Any]]:
         """The list that `--json` prints."""
-        return [
-            {"name": cell.name, "source": cell.data, "settings": cell.settings}
-            | (
-                cell.result.to_dict()
-                | {"seconds": cell.result.seconds}
-                | {"difference": {name: asdict(gap) for name, gap in cell.differences.items()}}
-                if cell.result
-                else {"error": cell.error}
-            )
-            for cell in self.cells
-        ]
+        return [cell.to_dict() for cell in self.cells]
 
     def rows(self) -> list[dict[str, Any]]:
         """A record for each cell, as `pandas.DataFrame` takes them. Each has every key."""
@@ -301,8 +298,7 @@ def paired_difference(
         gains = np.concatenate([a.rankings[name] - b.rankings[name] for a, b in pairs])
         mean = float(weights @ gains)
         residuals = np.bincount(person, weights * (gains - mean))
-        margin = float(
-            stdtrit(count - 1, 0.975) * (residuals @ residuals * count / (count - 1)) ** 0.5
-        )
+        error = (residuals @ residuals * count / (count - 1)) ** 0.5
+        margin = float(stdtrit(count - 1, 0.975) * error)
         differences[name] = Difference(mean, mean - margin, mean + margin)
     return differences

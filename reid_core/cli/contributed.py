@@ -57,11 +57,8 @@ class WithPlugins(TyperGroup):
         claims = defaultdict(list)
         for entry in registry.installed().commands:
             if entry.name in self.commands:
-                log.warning(
-                    "Skipped the command %s from %s: it is built in.",
-                    entry.name,
-                    entry.distribution,
-                )
+                who = f"{entry.name} from {entry.distribution}"
+                log.warning("Skipped the command %s: it is built in.", who)
             else:
                 claims[entry.name].append(entry)
         self.commands.update({name: Declared(claims[name]) for name in sorted(claims)})

@@ -126,12 +126,13 @@ def _print_result(outcome: Result, json: bool) -> None:
 def _print_comparison(outcome: Comparison, json: bool) -> None:
     if json:
         _json_with_notes(outcome.to_dict(), outcome.notes)
-    parts = [] if json else [(data, p) for data, p in outcome.by_data().items() if p.results]
-    for number, (data, part) in enumerate(parts):
-        if len(outcome.by_data()) > 1:
-            printing.say(f"\n{data}" if number else data, bold=True)
-        printing.fields(_about(next(iter(part.results.values())), {}))
-        _scores(part.table(), part.notes)
+    else:
+        scored = [(data, part) for data, part in outcome.by_data().items() if part.results]
+        for number, (data, part) in enumerate(scored):
+            if len(outcome.by_data()) > 1:
+                printing.say(f"\n{data}" if number else data, bold=True)
+            printing.fields(_about(next(iter(part.results.values())), {}))
+            _scores(part.table(), part.notes)
     for cell in outcome.failures:
         printing.say(f"error: {cell.name} failed on {cell.data}. {cell.error}", err=True)
     if outcome.failures:

@@ -1,6 +1,6 @@
 """`search`, and the `gallery` commands."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -96,7 +96,12 @@ def add(
 @gallery.command("list")
 def list_people(path: options.GalleryPath, json: options.Json = False) -> None:
     """Show who is enrolled."""
-    _print_people(reid_core.Gallery(path).list(), json)
+    counts = reid_core.Gallery(path).list().items()
+    if json:
+        printing.as_json([{"identity": name, "images": count} for name, count in counts])
+    else:
+        rows = [[name, f"{count:,}"] for name, count in counts]
+        printing.table([["identity", "images"], *rows], heading=True)
 
 
 @gallery.command()
@@ -206,15 +211,6 @@ def index(path: options.GalleryPath) -> None:
 
 def _print_correction(correction: Correction) -> None:
     printing.say(f"Done: {correction.description}.")
-
-
-def _print_people(counts: Mapping[str, int], json: bool) -> None:
-    if json:
-        printing.as_json([{"identity": name, "images": count} for name, count in counts.items()])
-    else:
-        printing.table(
-            [["identity", "images"], *([n, f"{c:,}"] for n, c in counts.items())], heading=True
-        )
 
 
 def _print_answers(found: Sequence[Answer], json: bool) -> None:

@@ -1,15 +1,12 @@
 """`extract`, `fit`, `embed` and `export`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 import reid_core
 from reid_core.cli import options, printing
-
-if TYPE_CHECKING:
-    from reid_core import Model
 
 app = options.group()
 
@@ -50,7 +47,16 @@ def fit(
     no_cache: options.NoCache = False,
 ) -> None:
     """Learn a model from your crops, and save it."""
-    _print_model(reid_core.fit(**options.keywords(locals())), output)
+    model = reid_core.fit(**options.keywords(locals()))
+    people = model.calibration and len(model.calibration.names)
+    printing.fields(
+        {
+            "model": f"{output} ({len(model.content) / 1e6:,.1f} MB)",
+            **printing.recipe(model.recipe, [model.choices]),
+            "width": f"{model.width:,}",
+            "calibrated": f"on {people} held-out identities" if people else "no",
+        }
+    )
 
 
 @app.command()
@@ -76,15 +82,3 @@ def export(
     """Save a model as one ONNX file, from RGB between 0 and 1 to unit vectors."""
     written = reid_core.export(**options.keywords(locals()))
     printing.say(f"Wrote {written} ({written.stat().st_size / 1e6:,.1f} MB)")
-
-
-def _print_model(fitted: Model, path: Path) -> None:
-    people = fitted.calibration and len(fitted.calibration.names)
-    printing.fields(
-        {
-            "model": f"{path} ({len(fitted.content) / 1e6:,.1f} MB)",
-            **printing.recipe(fitted.recipe, [fitted.choices]),
-            "width": f"{fitted.width:,}",
-            "calibrated": f"on {people} held-out identities" if people else "no",
-        }
-    )

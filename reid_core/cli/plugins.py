@@ -1,7 +1,6 @@
 """The `plugins` commands."""
 
 import inspect
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,9 +21,9 @@ class _ShowsByDefault(TyperGroup):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         explicit = args and args[0] in (*self.commands, *ctx.help_option_names)
-        return super().parse_args(
-            ctx, args if explicit or ctx.resilient_parsing else ["show", *args]
-        )
+        if not (explicit or ctx.resilient_parsing):
+            args = ["show", *args]
+        return super().parse_args(ctx, args)
 
 
 app = options.group(cls=_ShowsByDefault, help="List, describe, start and check plugins.")
@@ -43,7 +42,8 @@ def show(
         for entry in entries:
             _print_component(entry)
     else:
-        _print_components(entries)
+        rows = [[entry.name, entry.kind, entry.distribution, entry.summary] for entry in entries]
+        printing.table([["name", "kind", "from", "summary"], *rows], heading=True)
 
 
 @app.command()
@@ -72,11 +72,6 @@ def check(
 
     passed = testing.check(name, data)
     printing.say("\n".join(f"ok  {what}" for what in passed))
-
-
-def _print_components(entries: Sequence[Entry]) -> None:
-    rows = [[entry.name, entry.kind, entry.distribution, entry.summary] for entry in entries]
-    printing.table([["name", "kind", "from", "summary"], *rows], heading=True)
 
 
 def _describe(entry: Entry) -> dict[str, Any]:

@@ -118,15 +118,8 @@ def _name(declared: Component | Command) -> str:
 
 
 def _entry(component: Component, kind: Kind, distribution: str, version: str) -> Entry:
-    return Entry(
-        _name(component),
-        kind,
-        component.summary,
-        component.paper,
-        component.target,
-        distribution,
-        version,
-    )
+    name, summary, paper = _name(component), component.summary, component.paper
+    return Entry(name, kind, summary, paper, component.target, distribution, version)
 
 
 @cache

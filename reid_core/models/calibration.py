@@ -68,10 +68,8 @@ class Calibration:
         singles = fitted.embed(extractor, rows)
         pools = fitted.embed(extractor, rows, np.diff(starts, append=len(rows)))
 
-        distances = rough_distances(singles, singles)
-        distances[
-            (labels.identities[:, None] != labels.identities) | np.eye(len(rows), dtype=bool)
-        ] = np.inf
+        is_own = (labels.identities[:, None] == labels.identities) & ~np.eye(len(rows), dtype=bool)
+        nearest_own = np.where(is_own, rough_distances(singles, singles), np.inf).min(axis=1)
         copies = max(MIN_POOR, POOR_EACH * len(chosen))
         poor_people = np.arange(copies) % len(chosen)
         people = [[extractor.samples[row] for row in own] for own in chosen]
@@ -80,7 +78,7 @@ class Calibration:
             np.r_[labels.identities, labels.identities[starts]],
             len(rows),
             [_digest(str(own[0].identity)) for own in people],
-            float(np.median(distances.min(axis=1))),
+            float(np.median(nearest_own)),
             _embed_poor_copies(fitted, people, poor_people),
             poor_people,
             [_earliest(own) for own in people],
@@ -132,9 +130,8 @@ class Calibration:
         if self.poor is None or self.poor_people is None:
             return rest
         copies = kept[self.poor_people]
-        return replace(
-            rest, poor=self.poor[:, copies], poor_people=numbers[self.poor_people[copies]]
-        )
+        owners = numbers[self.poor_people[copies]]
+        return replace(rest, poor=self.poor[:, copies], poor_people=owners)
 
 
 def _embed_poor_copies(fitted: Fitted, people: list[list[Sample]], owners: Indices) -> Floats:

@@ -136,11 +136,8 @@ def check_round_trip(
     """Catch, before it is saved, a plugin that keeps what it learned where it is not stored."""
     try:
         actual = loaded.embed(Extractor(samples, loaded.stages), rows)
-        problem = (
-            ""
-            if np.allclose(actual, expected, 1e-3, 1e-3 * np.abs(expected).max())
-            else "its embeddings change"
-        )
+        is_same = np.allclose(actual, expected, 1e-3, 1e-3 * np.abs(expected).max())
+        problem = "" if is_same else "its embeddings change"
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         problem = f"{type(error).__name__}: {error}"
     if problem:
@@ -189,15 +186,11 @@ def _described(metadata: dict[str, str]) -> dict[str, Any]:
 
 
 def _metadata(content: bytes, name: str) -> dict[str, str]:
-    length = int.from_bytes(content[:8], "little")
-    if not content or (
-        content[8:9] in (b"{", b"") and 8 + length > len(content) and length < 1 << 32
-    ):
+    end, opening = 8 + int.from_bytes(content[:8], "little"), content[8:9]
+    if not content or (opening in (b"{", b"") and len(content) < end < 1 << 32):
         raise InputError(f"{name} is cut short: it has only {len(content):,} bytes. Copy it again.")
     try:
-        metadata = json.loads(content[8 : 8 + length] if content[8:9] == b"{" else b"")[
-            "__metadata__"
-        ]
+        metadata = json.loads(content[8:end] if opening == b"{" else b"")["__metadata__"]
         ours, written = metadata["format"] == FORMAT, int(metadata["format_version"])
     except ValueError, LookupError, TypeError:
         ours = False
@@ -244,9 +237,8 @@ def _rebuild(described: dict[str, Any], packer: Packer) -> Fitted:
         finalize(fitted.pipeline, folder.cleanup)
     for node, state in zip(fitted.pipeline.nodes, described["stages"], strict=True):
         restore(fitted.stages[node], packer.unpack(state))
-    for head, means, state in zip(
-        fitted.heads, described["means"], described["metrics"], strict=True
-    ):
+    heads = zip(fitted.heads, described["means"], described["metrics"], strict=True)
+    for head, means, state in heads:
         head.means = packer.unpack(means)
         restore(head.metric, packer.unpack(state))
     return fitted

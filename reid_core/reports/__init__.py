@@ -1,1 +1,1 @@
-"""Self-contained HTML pages that show why matches succeed or fail."""
+"""What people read: self-contained HTML pages, and tables and figures for papers."""

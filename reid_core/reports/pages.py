@@ -32,15 +32,15 @@ def write_evaluation(
     diagnoses: Sequence[object],
     duplicates: list[list[Sample]],
 ) -> None:
-    curves: dict[str, Result] = {}
+    stages: dict[str, Result] = {}
     for name, result in comparison.results.items():
-        curves |= result.stages(name)
+        stages |= result.stages(name)
     write(
         path,
         "evaluation.html",
         comparison=comparison,
         first=next(iter(comparison.results.values())),
-        rows=curves,
+        rows=stages,
         diagnoses=dict(zip(comparison.results, diagnoses, strict=True)),
         duplicates=duplicates,
         max_duplicates=MAX_DUPLICATES,

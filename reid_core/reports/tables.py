@@ -82,8 +82,8 @@ def _latex(comparison: Comparison) -> str:
     body = []
     bold, interval = r"\textbf{{{}}}".format, r"{{\scriptsize ${:+.2f}{{\pm}}{:.2f}$}}".format
     for name, scores, gaps in _rows(comparison, bold, interval):
-        body.append(line(escaped(name), scores) + ("[-3pt]" if any(gaps) else "[2pt]"))
-        body += [line("", gaps) + "[2pt]"] if any(gaps) else []
+        under = f"[-3pt]\n{line('', gaps)}" if any(gaps) else ""
+        body.append(f"{line(escaped(name), scores)}{under}[2pt]")
     lines = [
         *(f"% {_one_line(note)}" for note in (_MARK, *_notes(comparison))),
         r"\begin{table*}",
@@ -141,16 +141,14 @@ def _rows(
 
 def _caption(comparison: Comparison) -> str:
     results = comparison.results.values()
+    paired = "Differences are from the first row, paired by person, with 95% confidence intervals."
+    synthetic = "Scores on synthetic images say nothing of real ones."
     sentences = {
         "Scores are in percent.": True,
         "They are re-ranked.": any("reranker" in result.setup for result in results),
         "They use the crops' times.": any(result.before_times for result in results),
-        "Differences are from the first row, paired by person, with 95% confidence intervals.": any(
-            cell.differences for cell in comparison.cells
-        ),
-        "Scores on synthetic images say nothing of real ones.": any(
-            result.setup["synthetic"] for result in results
-        ),
+        paired: any(cell.differences for cell in comparison.cells),
+        synthetic: any(result.setup["synthetic"] for result in results),
         OPTIMISTIC: OPTIMISTIC in comparison.notes,
     }
     return " ".join(sentence for sentence, holds in sentences.items() if holds)

@@ -32,10 +32,8 @@ def linker(spec: Spec) -> Claims:
     together = np.equal.outer(links.people, links.people)
     truth = np.equal.outer(tracks // EACH, tracks // EACH)
     yield "it finds people who are easy to find", (together != truth).sum() < truth.sum() / 2
-    yield (
-        "doubts are two tracks and a probability",
-        all(a != b and {a, b} <= {*tracks} and 0 <= p <= 1 for a, b, p in links.doubts),
-    )
+    are_sound = all(a != b and {a, b} <= {*tracks} and 0 <= p <= 1 for a, b, p in links.doubts)
+    yield "doubts are two tracks and a probability", are_sound
     yield "it keeps pairs apart", obeys(replace(given, apart=tracks.reshape(-1, 2)))
     yield "it keeps groups together", obeys(replace(given, groups=tracks % (len(tracks) // 2)))
     yield "it never joins two known people", obeys(replace(given, settled=tracks % EACH < 2))
@@ -54,9 +52,7 @@ def evaluator(spec: Spec) -> Claims:
 
     good, bad = scores(truth), scores(np.arange(len(truth)))
     yield "it gives Scores with figures", isinstance(good, Scores) and good.figures
-    yield (
-        "figures are finite",
-        all(map(math.isfinite, [*good.figures.values(), *bad.figures.values()])),
-    )
+    figures = [*good.figures.values(), *bad.figures.values()]
+    yield "figures are finite", all(map(math.isfinite, figures))
     yield "people's numbers do not matter", scores(truth[::-1]).figures == good.figures
     yield "no links do not score like the right ones", bad.figures != good.figures

@@ -1,6 +1,7 @@
 """Checks for data sets, re-rankers and evaluators."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,20 +29,16 @@ def dataset(spec: Spec, path: Path | None) -> Claims:
         yield "it recognises the data", reader.recognises(path)
     first, second = (reader.generate() if generates else reader.read(path) for _ in range(2))
     yield "it gives a Dataset with samples", isinstance(first, Dataset) and len(first.samples)
-    yield (
-        "labels are text, and splits are train, query or gallery",
-        all(map(_is_sound, first.samples)),
-    )
+    yield "labels are text, and splits are train, query or gallery", _are_sound(first.samples)
     yield "a second reading gives the same", list(first.samples) == list(second.samples)
     yield "its pictures can be decoded", all(Picture(s).crop() for s in first.samples[:8])
     yield "it can be split into trials", make_trials(first, 1, 0)[0]
 
 
-def _is_sound(sample: Sample) -> bool:
-    labels = sample.identity, sample.camera, sample.track
-    return sample.split in (None, *SPLITS) and all(
-        isinstance(label, str | None) for label in labels
-    )
+def _are_sound(samples: Sequence[Sample]) -> bool:
+    labels = (label for s in samples for label in (s.identity, s.camera, s.track))
+    are_text = all(isinstance(label, str | None) for label in labels)
+    return are_text and all(sample.split in (None, *SPLITS) for sample in samples)
 
 
 def reranker(spec: Spec) -> Claims:
@@ -52,10 +49,8 @@ def reranker(spec: Spec) -> Claims:
     whole = np.asarray(distances(slice(0, len(query))))
     yield "there is a distance for each query and gallery image", whole.shape == (30, 50)
     yield "distances are finite", np.isfinite(whole).all()
-    yield (
-        "a run of queries gives its rows of the whole",
-        np.allclose(distances(slice(7, 11)), whole[7:11], atol=1e-5),
-    )
+    some = distances(slice(7, 11))
+    yield "a run of queries gives its rows of the whole", np.allclose(some, whole[7:11], atol=1e-5)
     again = spec.build().rerank(query, gallery)(slice(0, len(query)))
     yield "a second run gives the same", np.allclose(again, whole, atol=1e-5)
     tiny = spec.build().rerank(query[:1], gallery[:2])(slice(0, 1))
@@ -74,7 +69,5 @@ def evaluator(spec: Spec) -> Claims:
     yield "figures are finite", all(map(math.isfinite, good.figures.values()))
     yield "each query is scored or counted as skipped", good.queries + good.skipped_queries == 40
     yield "the same seed gives the same", scores(vectors).figures == good.figures
-    yield (
-        "all-equal distances do not score like good ones",
-        scores(0 * vectors).figures != good.figures,
-    )
+    bad = scores(0 * vectors)
+    yield "all-equal distances do not score like good ones", bad.figures != good.figures

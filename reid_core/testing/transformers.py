@@ -75,19 +75,15 @@ def transformer(spec: Spec) -> Claims:
         for unseen in (np.arange(len(given) // 4), np.arange(0)):
             output(fitted(unseen, np.full_like(evenly, np.nan)), batch)
         yield "it can be fitted with unseen rows and unknown heights", True
-        yield (
-            "it tells its memory in bytes, if at all",
-            MetricOffers.of(component).memory(*given.shape) >= 0,
-        )
+        memory = MetricOffers.of(component).memory(*given.shape)
+        yield "it tells its memory in bytes, if at all", memory >= 0
     elif not is_metric and expected.ndim == 2:
         heights = np.asarray(VectorOffers.of(component).heights(expected.shape[1]))
         inside = not ((heights < 0) | (heights > 1)).any() and heights.shape == expected.shape[1:]
         yield "there is a height from 0 to 1 for each value, if for any", inside
     if spec.entry.kind is Kind.ENCODER:
-        yield (
-            "it tells its width before it is fitted, if at all",
-            EncoderOffers.of(spec.build()).width(given.shape[1:]) >= 0,
-        )
+        width = EncoderOffers.of(spec.build()).width(given.shape[1:])
+        yield "it tells its width before it is fitted, if at all", width >= 0
     yield "a second instance, fitted alike, gives the same", same(output(fitted(), batch))
 
     packer, copy = Packer(), spec.build()

@@ -50,9 +50,9 @@ class Cmc:
         figures = {f"rank{k}": float(curve[k - 1]) for k in RANKS}
         for name, values in zip(("map", "map_trapezoid", "minp"), precisions, strict=True):
             figures[name] = 100 * float(values.mean())
-        skipped = len(query) - len(outcomes)
+        skipped, notes = len(query) - len(outcomes), tuple(matches.notes())
         # A single-shot query is scored in some draws and not others, so it counts once for each.
         scored = np.flatnonzero([len(right) for right in matches.right])
         owners = scored.repeat([len(draws) for draws in outcomes])
         rankings = {"query": owners, "rank1": 100.0 * (first_hit == 1), "map": 100 * precisions[0]}
-        return Scores(figures, len(outcomes), skipped, {"cmc": curve}, matches.notes, rankings)
+        return Scores(figures, len(outcomes), skipped, {"cmc": curve}, notes, rankings)

@@ -1,5 +1,7 @@
 """Which gallery images count as right for each query."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from reid_core import InputError
@@ -29,20 +31,16 @@ class Matches:
 
         if not any(map(len, self.right)):
             raise InputError(f"No query has a possible match: {self._why_none(any_other_image)}")
-        if len(np.unique(gallery.identities)) == 1:
-            self.notes: tuple[str, ...] = (
-                "The gallery holds one identity, so no match can be wrong.",
-            )
-        else:
-            self.notes = ()
-        cameras = np.union1d(query.cameras, gallery.cameras)
+
+    def notes(self) -> Iterator[str]:
+        if len(np.unique(self.gallery.identities)) == 1:
+            yield "The gallery holds one identity, so no match can be wrong."
+        cameras = np.union1d(self.query.cameras, self.gallery.cameras)
         if not has_several(cameras):
             seen = "The data has one camera" if cameras.max() >= 0 else "No cameras are named"
-            self.notes += (f"{seen}, so only the query image itself is excluded from its gallery.",)
+            yield f"{seen}, so only the query image itself is excluded from its gallery."
         elif cameras.min() < 0:
-            self.notes += (
-                "Some images name no camera, so the camera rule does not apply to them.",
-            )
+            yield "Some images name no camera, so the camera rule does not apply to them."
 
     def _why_none(self, any_other_image: bool) -> str:
         if any_other_image:

@@ -68,9 +68,8 @@ def photograph(person: Person, camera: Camera, rng: Generator) -> Images:
     coarse = (round(HEIGHT * camera.sharpness), round(WIDTH * camera.sharpness))
     pixels = np.asarray(resize(resize(image, coarse), (HEIGHT, WIDTH)))
     tones = 255 * (np.arange(256, dtype=np.float32) / 255) ** camera.gamma
-    lit = tones[pixels] * (camera.gain * rng.uniform(0.75, 1.2) * rng.normal(1, 0.05, 3)).astype(
-        np.float32
-    )
+    gain = camera.gain * rng.uniform(0.75, 1.2) * rng.normal(1, 0.05, 3)
+    lit = tones[pixels] * gain.astype(np.float32)
     lit += 14 * rng.random(lit.shape, np.float32) - 7
     return lit.clip(0, 255).astype(np.uint8)
 

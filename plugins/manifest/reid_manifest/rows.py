@@ -17,6 +17,7 @@ from reid_manifest.times import TimeColumn
 _FILES = ("file", "image", "img", "crop", "picture", "photo")
 _PARTS = ("path", "file", "name", "")
 _VIDEOS = [f"video{part}" for part in _PARTS]
+_RUNS = ("sequence", "sequenceid", "seq", "session", "day", "date")
 COLUMNS: Columns = {
     "path": [*(f"{thing}{part}" for part in _PARTS for thing in _FILES), *_VIDEOS],
     "identity": ("identityid", "personid", "pid", "person", "globalid", "individual", "label"),
@@ -24,17 +25,7 @@ COLUMNS: Columns = {
     "track": TRACK_HEADINGS,
     "recording": ("recordingid",),
     # Unlike a recording's name, these mean nothing outside their own manifest.
-    "clip": (
-        *_VIDEOS,
-        "videoid",
-        "clipid",
-        "sequence",
-        "sequenceid",
-        "seq",
-        "session",
-        "day",
-        "date",
-    ),
+    "clip": (*_VIDEOS, "videoid", "clipid", *_RUNS),
     "time": ("timestamp", "datetime", "seconds", "times", "timesec", "timeseconds"),
     "frame": FRAME_HEADINGS,
     "split": ("subset", "partition"),

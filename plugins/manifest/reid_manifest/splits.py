@@ -20,10 +20,8 @@ class Splits:
     """
 
     def __init__(self, table: Table) -> None:
-        self._named, self._flags = (
-            table.has("split"),
-            {*filter(table.has, ("isquery", "isgallery"))},
-        )
+        self._named = table.has("split")
+        self._flags = set(filter(table.has, ("isquery", "isgallery")))
         self.given = self._named or bool(self._flags)
         self._used = {_WORDS.get(row.get("split", "").lower()) for row in table.rows.values()}
 

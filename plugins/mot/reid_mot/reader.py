@@ -80,8 +80,8 @@ class Mot:
             samples = [replace(s, identity=s.track) for s in samples]
         elif self.ids == "local" or (self.ids == "auto" and file.is_ground_truth):
             samples = [replace(s, identity=s.track and f"{s.recording}/{s.track}") for s in samples]
-        labelled = any(sample.identity for sample in samples)
-        return Dataset(samples, notes=notes, labels_from=f"the ids in {boxes.name}" * labelled)
+        evidence = f"the ids in {boxes.name}" if any(s.identity for s in samples) else ""
+        return Dataset(samples, notes=notes, labels_from=evidence)
 
     def _samples(self, file: BoxFile, path: Path, video: Video | None) -> list[Sample]:
         first = self.first_frame

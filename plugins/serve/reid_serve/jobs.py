@@ -37,15 +37,7 @@ class Jobs:
             unfinished = sum(job.kind == kind and not _is_over(job) for job in self._jobs.values())
             if unfinished >= MAX_UNFINISHED[kind]:
                 raise HTTPException(429, f"Another {kind} is under way. Try again after it.")
-            job = Job(
-                id=next(self._ids),
-                kind=kind,
-                state="waiting",
-                step="",
-                done=0,
-                total=None,
-                message="",
-            )
+            job = Job(id=next(self._ids), kind=kind)
             for old in [old for old in self._jobs.values() if _is_over(old)][:-REMEMBERED]:
                 del self._jobs[old.id]
             self._jobs[job.id] = job

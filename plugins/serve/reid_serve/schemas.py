@@ -213,13 +213,15 @@ JobKind = Literal["add", "link", "refit"]
 
 
 class Job(Told):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
     id: int
     kind: JobKind
-    state: Literal["waiting", "running", "done", "failed"]
-    step: str
-    done: int
-    total: Annotated[int | None, Field(description="For this step, if it is known.")]
-    message: Annotated[str, Field(description="How it ended.")]
+    state: Literal["waiting", "running", "done", "failed"] = "waiting"
+    step: str = ""
+    done: int = 0
+    total: Annotated[int | None, Field(description="For this step, if it is known.")] = None
+    message: Annotated[str, Field(description="How it ended.")] = ""
 
 
 class Status(Told):

@@ -73,15 +73,11 @@ class Addition(Pictures):
 
     def dataset(self) -> Dataset:
         labels = map(self._each, ("identity", "camera", "track", "recording", "time"))
-        return Dataset(
-            [
-                replace(
-                    s, identity=who, camera=camera, track=track, recording=video, time=_time(at)
-                )
-                for s, who, camera, track, video, at in zip(self.samples(), *labels, strict=True)
-            ],
-            labels_from="the request" if any(self.identity) else "",
-        )
+        samples = [
+            replace(s, identity=who, camera=camera, track=track, recording=video, time=_time(at))
+            for s, who, camera, track, video, at in zip(self.samples(), *labels, strict=True)
+        ]
+        return Dataset(samples, labels_from="the request" if any(self.identity) else "")
 
     def _each(self, label: str) -> list[str | None]:
         values = [value.strip() or None for value in getattr(self, label)] or [None]
