@@ -86,9 +86,10 @@ def _on_clock(file: GalleryFile, given: Time | str, is_end: bool = False) -> flo
         moment = parse_time(given) if isinstance(given, str) else given
     except ValueError as error:
         raise InputError(f"Cannot search that period: {error}.") from None
-    if is_end and isinstance(given, str) and "-" in given:
+    if is_end and isinstance(given, str) and isinstance(moment, datetime):
         with suppress(ValueError):  # A period that lasts until a day includes it.
-            moment = datetime.combine(date.fromisoformat(given.strip()), datetime.max.time())
+            day = date.fromisoformat(given.strip().replace("/", "-"))
+            moment = datetime.combine(day, datetime.max.time())
     if not _has_times(file):
         raise InputError(f"{file.path} has no times. Leave out --since and --until.")
     if clock_of(moment) != (clock := file.fact("clock")):

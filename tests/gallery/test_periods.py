@@ -30,10 +30,11 @@ def test_a_search_looks_only_at_that_camera_and_period(tracked, limits, images, 
     assert images or (answer.identity is None and "camera and time" in answer.reason)
 
 
-def test_until_a_day_includes_that_day(model, tmp_path):
+@pytest.mark.parametrize("day", ["2026-03-02", "2026/03/02"])
+def test_until_a_day_includes_that_day(model, tmp_path, day):
     gallery = Gallery(tmp_path / "g.db", model)
     gallery.add(sightings(2, start=datetime(2026, 3, 1, 9), step=timedelta(hours=12)))
-    (answer,) = gallery.search(QUERY, since="2026-03-02", until="2026-03-02")
+    (answer,) = gallery.search(QUERY, since=day, until=day)
     assert {match.id for match in answer.matches} == {5, 6, 7, 8}
 
 
