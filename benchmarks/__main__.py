@@ -41,7 +41,7 @@ def grid(data: list[str], metric: str = "xqda", trials: int = 10, jobs: int = 1)
 
 @app.command()
 def scale(names: Names = None) -> None:
-    """fit, score and search at ten times Market-1501 and more."""
+    """fit, score, search and link at ten times Market-1501 and more."""
     from benchmarks import scale
 
     for name in names or scale.CHECKS:
@@ -70,7 +70,7 @@ def linking(
     names: Names = None,
     model: Annotated[Path | None, typer.Option(help="For the checks that need one.")] = None,
 ) -> None:
-    """Linking a manifest, scored by the truth.csv beside it: speed, site, daily, scale, growth."""
+    """Linking a manifest, scored by the truth.csv beside it: speed, site, daily."""
     from benchmarks import linking
 
     for name in names or linking.CHECKS:

@@ -1,4 +1,4 @@
-"""How well and how quickly tracks are linked, on a manifest whose answers are in truth.csv."""
+"""How well and how quickly tracks are linked, on a real site and on large synthetic ones."""
 
 import csv
 import time
@@ -27,6 +27,8 @@ from reid_link.evaluator import LinkScores
 
 @dataclass
 class Site:
+    """A manifest, whose answers are in the truth.csv beside it."""
+
     manifest: Path
     model: Path | None
 
@@ -105,6 +107,8 @@ def _calibration(outcome: Linking, truth: np.ndarray) -> None:
 
 def daily(site: Site) -> None:
     """A gallery that is linked once, in slices of time, and then reviewed."""
+    if not site.model:
+        raise SystemExit("The check daily needs --model.")
     arrays, tracks = reid_core.embed(site.model, site.manifest), number_tracks(site.samples)
     owners = {s.track_key: who for s, who in zip(site.samples, site.truth.tolist(), strict=True)}
     starts = arrays["time"][first_rows(tracks)]
@@ -129,10 +133,8 @@ def daily(site: Site) -> None:
     with TemporaryDirectory() as scratch:
         show("in ten slices:", linked(Path(scratch, "slices.db"), 10))
         show("at once:", gallery := linked(Path(scratch, "once.db"), 1))
-        control, rng = (
-            Gallery(gallery.path.copy(Path(scratch, "copy.db"))),
-            np.random.default_rng(0),
-        )
+        control = Gallery(gallery.path.copy(Path(scratch, "copy.db")))
+        rng = np.random.default_rng(0)
         for _ in range(30):
             for question in gallery.questions(10):
                 answer(gallery, (question.first, question.second))
@@ -154,7 +156,7 @@ def _walkers(tracks: int, width: int = 256) -> tuple[Arrays, np.ndarray]:
     return {"features": features, "camera": steps, "track": np.arange(tracks), "time": times}, truth
 
 
-def scale(_: Site) -> None:
+def link() -> None:
     with TemporaryDirectory() as scratch:
         for tracks in (20_000, 200_000):
             arrays, truth = _walkers(tracks)
@@ -164,7 +166,7 @@ def scale(_: Site) -> None:
             print(f"{tracks:,} tracks:", cost, _scores(found, truth), flush=True)
 
 
-def growth(_: Site) -> None:
+def growth() -> None:
     """500 new tracks into 50,000."""
     model = reid_core.fit("demo(identities=2)", "whosv2", "cosine(dims=256)", calibrate=False)
     arrays = _walkers(50_500)[0]
@@ -178,4 +180,5 @@ def growth(_: Site) -> None:
     print(f"50,000 in {seconds[0]:.1f} s, then 500 in {seconds[1]:.2f} s: {people:,} for 10,100")
 
 
-CHECKS = {check.__name__: check for check in (speed, site, daily, scale, growth)}
+CHECKS = {check.__name__: check for check in (speed, site, daily)}
+AT_SCALE = {"link": link, "growth": growth}

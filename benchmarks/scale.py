@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import reid_core
-from benchmarks import inputs
+from benchmarks import inputs, linking
 from benchmarks.harness import best_time, reid
 from reid_core import Gallery
 from reid_core.gallery.gallery_file import GalleryFile
@@ -87,4 +87,4 @@ def people() -> None:
         print(f"erasing a person: {time.perf_counter() - started:.1f} s")
 
 
-CHECKS = {"score": score, "search": search, "people": people, "fit": fit}
+CHECKS = {"score": score, "search": search, "people": people, "fit": fit} | linking.AT_SCALE
