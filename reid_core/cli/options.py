@@ -19,7 +19,7 @@ def keywords(given: Mapping[str, Any]) -> dict[str, Any]:
     return passed | {"progress": True} | ({"cache": False} if given.get("no_cache") else {})
 
 
-Data = Annotated[str, Argument(help="demo, a folder, a CSV manifest, or NAME:PATH.")]
+Data = Annotated[str, Argument(help="demo, a folder, a manifest, a video, or NAME:PATH.")]
 Images = Annotated[list[str], Argument(help="Pictures, folders, or any data that eval takes.")]
 GalleryPath = Annotated[Path, Argument(metavar="GALLERY", help="The gallery's file.")]
 Features = Annotated[
@@ -47,7 +47,7 @@ Recipe = Annotated[
         "--recipe",
         "-r",
         metavar="RECIPE",
-        help="classic, best, fisher, mubariz2018, ksibi2018 or a TOML file. "
+        help="classic, fast, tiny, best, fisher, mubariz2018, ksibi2018 or a TOML file. "
         "-f and -m replace only their part of it.  [default: classic, or none with -f]",
     ),
 ]
