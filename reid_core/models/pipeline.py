@@ -18,6 +18,7 @@ from reid_core.engine.extractor import Extractor
 from reid_core.engine.graph import Node, in_order
 from reid_core.errors import InputError
 from reid_core.models.heads import Head
+from reid_core.models.recalling import fit_or_recall
 from reid_core.models.training import StageTraining
 from reid_core.recipes.plan import Branch, Planner, Spec
 from reid_core.recipes.recipe import Recipe
@@ -100,7 +101,7 @@ class Pipeline:
                 extractor.workshop.fingerprints[node] = training.fitted_fingerprint()
         for head in fitted.heads if len(rows) else ():
             biased = any(supervised.intersection(node.chain()) for node in head.nodes)
-            head.fit(extractor, rows, fitted.stages, labels, unseen if biased else None)
+            fit_or_recall(head, extractor, rows, fitted.stages, labels, unseen if biased else None)
         return fitted
 
 

@@ -70,9 +70,15 @@ class StageTraining:
         fingerprint = self._extractor.workshop.cache and self._node.fingerprint()
         if not fingerprint:
             return None
-        digest = hashlib.sha256(fingerprint + repr(self.seed).encode())
-        for values in vars(self.labels).values():
-            digest.update(values.tobytes())
-        for pictures in self._extractor.map(lambda batch: batch.digests(), self._rows, "Hashing"):
-            digest.update(b"".join(pictures))
-        return digest.digest()
+        purpose = fingerprint + repr(self.seed).encode()
+        return training_digest(purpose, self._extractor, self._rows, self.labels)
+
+
+def training_digest(purpose: bytes, extractor: Extractor, rows: Indices, labels: Labels) -> bytes:
+    """A cache key for something that is learned from these pictures, under these labels."""
+    digest = hashlib.sha256(purpose)
+    for values in vars(labels).values():
+        digest.update(values.tobytes())
+    for pictures in extractor.map(lambda batch: batch.digests(), rows, "Hashing"):
+        digest.update(b"".join(pictures))
+    return digest.digest()
