@@ -114,7 +114,7 @@ def gmm(ours: bool) -> Work:
 def ide(ours: bool, trains: bool, precision: str = "float32") -> Work:
     import torch
 
-    from reid_ide.training import Trainer
+    from reid_ide.training import Course, Trainer
     from reid_networks.hardware import Hardware
     from reid_networks.inference import Embedder
     from reid_networks.networks import Network
@@ -124,7 +124,7 @@ def ide(ours: bool, trains: bool, precision: str = "float32") -> Work:
     network.freeze_early_layers()
     hardware = Hardware("cpu", precision)
     if ours and trains:
-        trainer = Trainer(network, 751, hardware)
+        trainer = Trainer(network, 751, Course(epochs=1), hardware)
         return partial(trainer.step, images, identities, 1e-4, np.random.default_rng(0))
     if ours:
         weights = {name: value.numpy() for name, value in network.state_dict().items()}

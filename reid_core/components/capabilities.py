@@ -71,6 +71,8 @@ class StageOffers(LearnerOffers):
     fetch_weights: Callable[[], object] = lambda: None
     """Puts pretrained weights in underscore attributes, unless they are there already. It is called
     at the start of each run."""
+    unread_by_fit: tuple[str, ...] = ()
+    """The settings that change nothing that `fit` remembers, so that it is recalled under any."""
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,13 @@
 import hashlib
 import json
 from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 from numpy.typing import NDArray
 
+from reid_core.components.capabilities import StageOffers
 from reid_core.contracts import Labels
 from reid_core.data.dataset import Indices
 from reid_core.engine.batch import Stages
@@ -54,7 +55,7 @@ class StageTraining:
 
     def fitted_fingerprint(self) -> bytes | None:
         """Identifies the stage as it now is, so that its output can be cached."""
-        if not self._key:
+        if not (self._key and (settings := self._node.fingerprint())):
             return None
         # Training need not repeat exactly, on a GPU above all, so what was learned counts too.
         packer, chain = Packer(), [node for node in self._node.chain() if not node.is_fixed]
@@ -62,12 +63,15 @@ class StageTraining:
             described = packer.pack([learned(self._stages[node]) for node in chain])
         except TypeError:  # It keeps more than arrays and JSON, so there is no telling.
             return None
-        return packer.digest(self._key + json.dumps(described).encode())
+        return packer.digest(self._key + settings + json.dumps(described).encode())
 
     @cached_property
     def _key(self) -> bytes | None:
         """A digest of everything that the fit depends on."""
-        fingerprint = self._extractor.workshop.cache and self._node.fingerprint()
+        spec = self._node.specs[-1]
+        unread = dict.fromkeys(StageOffers.of(self._stages[self._node]).unread_by_fit)
+        node = replace(self._node, spec=replace(spec, settings={**spec.settings, **unread}))
+        fingerprint = self._extractor.workshop.cache and node.fingerprint()
         if not fingerprint:
             return None
         purpose = fingerprint + repr(self.seed).encode()

@@ -6,12 +6,13 @@ from typing import Any
 from reid_core.errors import InputError, import_extra
 
 
-def open_session(network: Path | bytes, name: str) -> Any:
-    """A session that computes on the calling thread. `name` stands for the network in messages."""
+def open_session(network: Path | bytes, name: str, threads: int = 1) -> Any:
+    """One thread suits batches, which run side by side. `name` is for messages."""
     runtime = import_extra("onnxruntime", "onnx", name)
     runtime.disable_telemetry_events()
     options = runtime.SessionOptions()
-    options.intra_op_num_threads = 1  # Batches already run side by side.
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # Idle between calls.
     try:
         return runtime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # It has many kinds, with no common base.

@@ -1,7 +1,6 @@
 """The `ide` component. This file imports no torch, so its settings can be read without it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -13,11 +12,13 @@ from reid_core.errors import require_extra
 from reid_core.toolkit.arrays import unit_rows
 from reid_core.toolkit.onnx_graph import OnnxGraph, Value
 from reid_core.toolkit.onnx_sessions import open_session
-from reid_core.toolkit.parallel import runs
+from reid_core.toolkit.parallel import jobs, runs
 from reid_networks.descriptor import SIZE, NetworkDescriptor
 
 CACHED_CROPS = 16
 """This many at a time stay in the processor's cache."""
+MAX_THREADS = 2
+"""A crop's layers are too small to keep more busy."""
 
 
 @dataclass
@@ -38,7 +39,7 @@ class Ide(NetworkDescriptor):
     rate: Annotated[
         float | None,
         Setting(
-            "AdamW's highest learning rate. Unset, it is 1e-3, or 1e-4 without batch norm.",
+            "The highest learning rate. Unset, it is 1e-3, or 1e-4 without batch norm.",
             above=0,
             at_most=1,
         ),
@@ -53,8 +54,28 @@ class Ide(NetworkDescriptor):
         Literal["torch", "onnx"],
         Setting("With onnx the fitted network runs on ONNX Runtime, and no longer needs torch."),
     ] = "torch"
+    stripes: Annotated[
+        int | None,
+        Setting(
+            "Also pool this many stripes of the crop. Unset, it is 4 for a ResNet, and else 0.",
+            at_least=0,
+            at_most=4,
+        ),
+    ] = None
+    optimiser: Annotated[
+        Literal["adamw", "muon"],
+        Setting("muon learns in fewer epochs. Its steps are slow for a large network."),
+    ] = "adamw"
+    margin: Annotated[
+        float | None,
+        Setting("Classify by cosine, which must win by this much.", at_least=0, at_most=1),
+    ] = None
+    mirror: Annotated[
+        bool, Setting("Average each crop with its mirror image, which takes twice as long.")
+    ] = False
 
     pooling = "max"
+    unread_by_fit = ("runtime", "mirror")
 
     def __post_init__(self) -> None:
         if self.weights and not self.pretrained:
@@ -71,7 +92,7 @@ class Ide(NetworkDescriptor):
         from reid_networks.networks import Network
 
         download = initialise and self.pretrained and not self.weights
-        network = Network(self.backbone, self.needs_training, download)
+        network = Network(self.backbone, self.needs_training, download, self.stripes, self.mirror)
         if initialise and self.weights:
             network.load_trunk(self.weights)
         return network
@@ -90,7 +111,7 @@ class Ide(NetworkDescriptor):
                 super().fetch_weights()
 
     def fit(self, training: Training) -> Self:
-        from reid_ide.training import seeded, train
+        from reid_ide.training import Course, seeded, train
         from reid_networks.hardware import Hardware
 
         checkpoint, hardware = training.recall(), Hardware(self.device, self.precision)
@@ -101,7 +122,8 @@ class Ide(NetworkDescriptor):
             if self.pretrained:
                 network.freeze_early_layers()
             if self.epochs:
-                train(network, training, checkpoint, self.epochs, self.rate, hardware)
+                course = Course(self.epochs, self.rate, self.optimiser, self.margin)
+                train(network, training, checkpoint, course, hardware)
         self.keep(network)
         return self
 
@@ -110,14 +132,15 @@ class Ide(NetworkDescriptor):
             return unit_rows(super().transform(images))
         planes = np.multiply(images.transpose(0, 3, 1, 2), np.float32(1 / 255), order="C")
         pieces = (planes[run] for run in runs(len(planes), CACHED_CROPS))
-        return unit_rows(np.vstack([self._session.run(None, {"planes": p})[0] for p in pieces]))
+        session = self._session(min(jobs(), MAX_THREADS))
+        return unit_rows(np.vstack([session.run(None, {"planes": p})[0] for p in pieces]))
 
     def keep(self, network: Any) -> None:
         super().keep(network)
         if self.runtime == "onnx":
             self.graph_ = np.frombuffer(super().converted(), np.uint8)
             del self.weights_
-            vars(self).pop("_session", None)
+            vars(self).pop("_sessions", None)
 
     def converted(self) -> bytes:
         return self.graph_.tobytes() if self.runtime == "onnx" else super().converted()
@@ -126,11 +149,14 @@ class Ide(NetworkDescriptor):
         return graph.shorten(super().to_onnx(graph, planes))
 
     def __getstate__(self) -> dict[str, Any]:  # A session cannot travel to a cluster's workers.
-        return {name: value for name, value in vars(self).items() if name != "_session"}
+        return {name: value for name, value in vars(self).items() if name != "_sessions"}
 
-    @cached_property
-    def _session(self) -> Any:
-        return open_session(self.converted(), "ide(runtime=onnx)")
+    def _session(self, threads: int) -> Any:
+        """Batches run side by side with a thread each, and a lone crop is given several."""
+        sessions = vars(self).setdefault("_sessions", {})
+        if threads not in sessions:
+            sessions[threads] = open_session(self.converted(), "ide(runtime=onnx)", threads)
+        return sessions[threads]
 
     def _backbone_size(self) -> tuple[int, int]:
         require_extra("timm", "deep", "ide")

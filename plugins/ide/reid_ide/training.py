@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,21 +18,37 @@ from reid_core.contracts import Images, Training
 from reid_core.data.dataset import Indices
 from reid_core.toolkit.arrays import gather, take_rows
 from reid_core.toolkit.progress import task
+from reid_ide.optimisers import OPTIMISERS
 from reid_networks.hardware import Hardware
 from reid_networks.networks import Network
 
 BATCH, TOGETHER = 64, 4
 """A batch is made of runs of this many images of one person."""
-WARM_UP, SMOOTHING, DECAY = 0.15, 0.2, 0.3
-PAIR_WEIGHT, PAIR_SHARPNESS = 0.3, 16
+WARM_UP, SMOOTHING = 0.15, 0.2
+PAIR_WEIGHT = 0.3
+SHARPNESS = 16
+"""What a cosine is multiplied by before a softmax."""
 SHIFT = 0.05
 """How far pictures are moved, as a share of their height."""
 
 log = logging.getLogger("reid_core.ide")
 
 
+@dataclass(frozen=True)
+class Course:
+    """The settings of `ide` that say how it learns."""
+
+    epochs: int
+    rate: float | None = None
+    optimiser: str = "adamw"
+    margin: float | None = None
+
+
 class Trainer:
-    def __init__(self, network: Network, identities: int, hardware: Hardware) -> None:
+    def __init__(
+        self, network: Network, identities: int, course: Course, hardware: Hardware
+    ) -> None:
+        self.margin = course.margin
         self.hardware = hardware
         self.network = network
         self.classifiers = nn.ModuleList(
@@ -41,7 +58,8 @@ class Trainer:
             nn.init.normal_(weights, std=0.001)
         self.whole = nn.ModuleDict({"network": network, "classifiers": self.classifiers})
         hardware.place(self.whole.train())
-        self.optimiser = torch.optim.AdamW(self.whole.parameters(), weight_decay=DECAY, fused=True)
+        hardware.prepare_for_training(network)
+        self.optimiser = OPTIMISERS[course.optimiser](self.whole.parameters(), hardware)
 
     def step(
         self, images: Images, identities: Indices, rate: float, rng: np.random.Generator
@@ -52,18 +70,26 @@ class Trainer:
         targets = torch.from_numpy(identities).to(device)
         with self.hardware.autocast():
             embeddings = self.network(augmented).float()
-        parts = zip(self.classifiers, embeddings.chunk(self.network.parts, dim=1), strict=True)
-        logits = torch.cat([classify(part) for classify, part in parts])
-        loss = functional.cross_entropy(
-            logits, targets.repeat(self.network.parts), label_smoothing=SMOOTHING
-        )
+        loss = self._identity_loss(embeddings, targets)
         if self.network.is_modern:
             loss = loss + PAIR_WEIGHT * _pair_loss(embeddings, targets)
         self.whole.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call,unused-ignore]
-        self.optimiser.param_groups[0]["lr"] = rate
+        for group in self.optimiser.param_groups:
+            group["lr"] = rate
         self.optimiser.step()
         return loss.item()
+
+    def _identity_loss(self, embeddings: Tensor, identities: Tensor) -> Tensor:
+        parts = zip(self.classifiers, embeddings.chunk(self.network.parts, dim=1), strict=True)
+        targets = identities.repeat(self.network.parts)
+        if self.margin is None:
+            logits = torch.cat([classify(part) for classify, part in parts])
+            return functional.cross_entropy(logits, targets, label_smoothing=SMOOTHING)
+        unit = functional.normalize
+        cosines = torch.cat([unit(part) @ unit(people.weight).T for people, part in parts])
+        handicaps = self.margin * functional.one_hot(targets, cosines.shape[1])
+        return functional.cross_entropy(SHARPNESS * (cosines - handicaps), targets)
 
     def checkpoint(self, epochs: int, finished: bool) -> bytes:
         tensors = self.whole.state_dict(prefix="model/")
@@ -84,7 +110,7 @@ class Trainer:
         states = {int(group): state for group, state in groups.items() if group.isdigit()}
         self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": states})
         for weight, state in self.optimiser.state.items():  # The fused step needs one layout.
-            for name in ("exp_avg", "exp_avg_sq"):
+            for name in state.keys() - {"step"}:
                 state[name] = torch.empty_like(weight).copy_(state[name])
         return int(groups["progress"]["epochs"])
 
@@ -101,15 +127,15 @@ def train(
     network: Network,
     training: Training,
     checkpoint: bytes | None,
-    epochs: int,
-    peak: float | None,
+    course: Course,
     hardware: Hardware,
 ) -> None:
-    """The learning rate rises in a straight line to its `peak`, and falls likewise to zero."""
+    """The learning rate rises in a straight line to its peak, and falls likewise to zero."""
     identities = np.unique(training.labels.identities, return_inverse=True)[1]
     if identities.max() < 1:
         raise InputError("ide needs at least two training identities, or epochs=0.")
-    trainer = Trainer(network, int(identities.max()) + 1, hardware)
+    trainer = Trainer(network, int(identities.max()) + 1, course, hardware)
+    epochs = course.epochs
     done = trainer.resume(checkpoint) if checkpoint else 0
     if done == epochs:
         return
@@ -117,7 +143,7 @@ def train(
         log.info("Resuming ide after epoch %d of %d.", done, epochs)
     images = gather(training.map(lambda batch: batch), len(identities))
     normalised = any(isinstance(layer, nn.BatchNorm2d) for layer in network.modules())
-    peak = peak or (1e-3 if normalised else 1e-4)
+    peak = course.rate or (1e-3 if normalised else 1e-4)
     size = min(BATCH, len(images))
     steps = len(images) // size
     with hardware.claimed(), task("Training ide", epochs * steps) as advance:
@@ -167,7 +193,7 @@ def augment(images: Images, grey: Images, rng: np.random.Generator) -> Images:
 def _pair_loss(embeddings: Tensor, identities: Tensor) -> Tensor:
     """A smooth triplet loss: each image's own people should be nearer than all the others."""
     unit = functional.normalize(embeddings)
-    similarities = PAIR_SHARPNESS * unit @ unit.T
+    similarities = SHARPNESS * unit @ unit.T
     same = identities[:, None] == identities
     farthest_own = (-similarities).masked_fill(~same, -1e4).logsumexp(1)
     nearest_other = similarities.masked_fill(same, -1e4).logsumexp(1)

@@ -15,8 +15,7 @@ from reid_core.errors import some_of, suggest
 from reid_networks.descriptor import SIZE
 
 CAFFENET = "caffenet"
-STRIPES, LAST_STRIDE = 4, (1, 2)
-EARLY_LAYERS = ("conv1", "bn1", "layer1")
+RESNET_STRIPES, KEEPING_ROWS = 4, (1, 2)
 # timm's default ResNet weights have been trained in a way that fine-tunes slowly.
 _PREFERRED = {f"resnet{depth}": f"resnet{depth}.tv_in1k" for depth in (18, 34)}
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -64,45 +63,80 @@ class Standardise(nn.Module):  # type: ignore[misc,unused-ignore]
 class Network(nn.Module):  # type: ignore[misc,unused-ignore]
     """A trunk, which ImageNet weights fit, and a neck that gives `parts` × `width` values.
 
-    A ResNet that is to be trained keeps every row in its last stage, and pools the whole crop and
-    each stripe of it.
+    With stripes, a trunk that is to be trained keeps twice as many rows as usual, and pools the whole
+    crop and each stripe of it. With `mirror`, once trained it averages a picture with its mirror
+    image.
     """
 
-    def __init__(self, backbone: str, trained: bool, download: bool = False) -> None:
+    def __init__(
+        self,
+        backbone: str,
+        trained: bool,
+        download: bool = False,
+        stripes: int | None = None,
+        mirror: bool = False,
+    ) -> None:
         super().__init__()
-        self.backbone, self.parts = backbone, 1
+        self.backbone, self.parts, self.mirror = backbone, 1, mirror
         self.is_modern = backbone.lower() != CAFFENET
+        self._early_layers: list[nn.Module] = []
         self.neck: nn.Module = nn.Identity()
         if self.is_modern:
             self.trunk = timm_trunk(backbone, download)
             self.width = getattr(self.trunk, "head_hidden_size", None) or self.trunk.num_features
             head = self.trunk.pretrained_cfg.get("classifier") or ()
-            self.head_names = tuple(f"{n}." for n in ([head] if isinstance(head, str) else head))
-            if trained and isinstance(self.trunk, timm.models.ResNet):
-                self.parts = 1 + STRIPES
-                _keep_resolution(self.trunk.layer4[0])
-            if trained:
-                self.neck = nn.BatchNorm1d(self.parts * self.width)
+            self.unused = tuple(f"{n}." for n in ([head] if isinstance(head, str) else head))
         else:
             self.trunk, self.neck, self.width = _caffenet(trained, download)
-            self.head_names = ("classifier.",) if trained else ("classifier.6.",)
+            self.unused = ("classifier.",) if trained else ("classifier.6.",)
+        if stripes is None:
+            stripes = RESNET_STRIPES if isinstance(self.trunk, timm.models.ResNet) else 0
+        if trained and stripes:
+            self._divide(stripes)
+        if trained and self.is_modern:
+            self.neck = nn.BatchNorm1d(self.parts * self.width)
         self.standardise = Standardise(self.trunk)
         self.grey = self.standardise.mean.to(torch.uint8).numpy()
 
     def forward(self, images: Tensor) -> Tensor:
         inputs = self.standardise(images)
+        if self.mirror and not self.training:
+            return (self._describe(inputs) + self._describe(inputs.flip(3))) / 2
+        return self._describe(inputs)
+
+    def freeze_early_layers(self) -> None:
+        """Pretrained edge filters gain less from training than the epochs that it would cost."""
+        for layer in self._early_layers:
+            layer.requires_grad_(False)
+
+    def _describe(self, inputs: Tensor) -> Tensor:
         if self.parts == 1:
             return self.neck(self.trunk(inputs))
         # A generalised mean, between the average and the maximum.
         cubes = self.trunk.forward_features(inputs).float().pow(3).mean(dim=3)
-        parts = (cubes, *cubes.tensor_split(STRIPES, dim=2))
+        parts = (cubes, *cubes.tensor_split(self.parts - 1, dim=2))
         pooled = torch.cat([part.mean(dim=2) for part in parts], dim=1)
         return self.neck(pooled.clamp(min=1e-9).pow(1 / 3))
 
-    def freeze_early_layers(self) -> None:
-        """A ResNet's pretrained edge filters are worth less than the epochs they would cost."""
-        for name in EARLY_LAYERS if self.parts > 1 else ():
-            getattr(self.trunk, name).requires_grad_(False)
+    def _divide(self, stripes: int) -> None:
+        trunk = self.trunk
+        if isinstance(trunk, timm.models.ResNet):
+            self._early_layers = [trunk.conv1, trunk.bn1, trunk.layer1]
+            _keep_rows(trunk.layer4[0])
+        elif isinstance(trunk, timm.models.MobileNetV3):  # The class of MobileNetV4 too.
+            self._early_layers = [trunk.conv_stem, trunk.bn1, trunk.blocks[0]]
+            *_, middle, last = (n for n, stage in enumerate(trunk.blocks) if _shrinks(stage[0]))
+            _keep_rows(trunk.blocks[middle][0])
+            # Half of the last stage pays for the rows, and costs little accuracy.
+            kept, depth = -(-len(trunk.blocks[last]) // 2), len(trunk.blocks[last])
+            del trunk.blocks[last][kept:]
+            self.unused += tuple(f"blocks.{last}.{n}." for n in range(kept, depth))
+        else:
+            raise InputError(
+                f"Only a ResNet or a MobileNet from V3 on has stripes, and not {self.backbone}. "
+                "Set ide.stripes=0."
+            )
+        self.parts, self.width = 1 + stripes, trunk.num_features
 
     def load_trunk(self, path: Path) -> None:
         """Take a file's weights, all of which must fit, but for its ImageNet classifier."""
@@ -134,14 +168,18 @@ class Network(nn.Module):  # type: ignore[misc,unused-ignore]
         self.trunk.load_state_dict({name: state[name] for name in given}, strict=False)
 
     def _counts(self, name: str) -> bool:
-        return not (name.startswith(self.head_names) or name.endswith("num_batches_tracked"))
+        return not (name.startswith(self.unused) or name.endswith("num_batches_tracked"))
 
 
-def _keep_resolution(block: nn.Module) -> None:
+def _shrinks(block: nn.Module) -> bool:
+    return any(isinstance(layer, nn.Conv2d) and layer.stride[0] > 1 for layer in block.modules())
+
+
+def _keep_rows(block: nn.Module) -> None:
     layers = list(block.modules())
     if not any(isinstance(layer, nn.AvgPool2d | timm.layers.BlurPool2d) for layer in layers):
         for layer in (layer for layer in layers if isinstance(layer, nn.Conv2d)):
-            layer.stride = tuple(map(min, layer.stride, LAST_STRIDE, strict=True))
+            layer.stride = tuple(map(min, layer.stride, KEEPING_ROWS, strict=True))
 
 
 def _caffenet(trained: bool, download: bool) -> tuple[Any, nn.Module, int]:

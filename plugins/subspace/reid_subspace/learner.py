@@ -1,7 +1,7 @@
 """What xqda, nfst and kissme share. Each supplies only its `directions`."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -22,6 +22,8 @@ from reid_subspace.whitening import FEW_PEOPLE, learn_whitening
 STRIPES_SHARE = 1.5
 """How much the stripes weigh together, against the whole crop."""
 WIDE = 50_000
+FEW_ROWS = 16
+"""Up to this many, reading 8 bits beats BLAS on 32."""
 
 
 @dataclass
@@ -54,6 +56,9 @@ class Learner:
         int | None,
         Setting("Use only this many features, those that vary most. It is quicker.", at_least=1),
     ] = None
+    rounded: Annotated[
+        bool, Setting("Keep projections in 8 bits, so that a few wide rows are embedded sooner.")
+    ] = False
 
     @property
     def tunes(self) -> bool:
@@ -81,6 +86,7 @@ class Learner:
         heights: Floats | None = None,
     ) -> Self:
         self.blocks_: list[dict[str, Any]] = []
+        vars(self).pop("_projections", None)
         if self.tunes and people_seen_twice(labels) < FEW_PEOPLE:
             self.whitening_axes_, self.shrinkage_ = learn_whitening(features, labels)
             self.choices_: dict[str, Any] = {"rule": "whitened cosine (too few identities)"}
@@ -131,14 +137,20 @@ class Learner:
             whitened: Any = features - (features @ axes * shrinkage) @ axes.T
             return unit_rows(whitened)
 
-        def embed(block: dict[str, Any]) -> Floats:
+        def embed(number: int) -> Floats:
+            block = self.blocks_[number]
             part = features if block["columns"] is None else features.take(block["columns"], axis=1)
-            projected = part if block["projection"] is None else part @ block["projection"]
-            return shorten(projected, self.unit_) * block["gain"]
+            if "levels" in block and len(part) <= FEW_ROWS:
+                from reid_subspace.rounding import project  # Numba takes a while to import.
+
+                part = project(part, block["levels"], block["steps"])
+            elif (projection := self._projections[number]) is not None:
+                part = part @ projection
+            return shorten(part, self.unit_) * block["gain"]
 
         # A lone row waits on memory for wide projections, and two cores fetch them sooner.
         each = side_by_side if len(features) == 1 and features.size > WIDE else map
-        return np.concatenate(list(each(embed, self.blocks_)), axis=1)
+        return np.concatenate(list(each(embed, range(len(self.blocks_)))), axis=1)
 
     def to_onnx(self, graph: OnnxGraph, features: Value) -> Value:
         if not self.blocks_:
@@ -146,12 +158,12 @@ class Learner:
             removed = graph.op("MatMul", along, self.whitening_axes_.T)
             return graph.shorten(graph.op("Sub", features, removed))
         embeddings = []
-        for block in self.blocks_:
+        for block, projection in zip(self.blocks_, self._projections, strict=True):
             part = features
             if block["columns"] is not None:
                 part = graph.op("Gather", part, block["columns"], axis=1)
-            if block["projection"] is not None:
-                part = graph.op("MatMul", part, block["projection"])
+            if projection is not None:
+                part = graph.op("MatMul", part, projection)
             embeddings.append(graph.op("Mul", graph.shorten(part, self.unit_), block["gain"]))
         return graph.op("Concat", *embeddings, axis=1)
 
@@ -160,7 +172,19 @@ class Learner:
         return problem.projection(directions, normalise=self.tunes or self.stripes > 0)
 
     def _add(self, columns: Indices | None, projection: Floats | None, weight: float) -> None:
-        self.blocks_.append({"columns": columns, "projection": projection, "gain": weight**0.5})
+        weights: dict[str, Any] = {"projection": projection}
+        if self.rounded and projection is not None:
+            steps = np.abs(projection).max(axis=0).clip(1e-30) / 127
+            levels = np.rint(projection / steps).T.astype(np.int8, order="C")
+            weights = {"levels": levels, "steps": steps}
+        self.blocks_.append({"columns": columns, **weights, "gain": weight**0.5})
+
+    @cached_property
+    def _projections(self) -> list[Floats | None]:
+        return [
+            block["levels"].T * block["steps"] if "levels" in block else block["projection"]
+            for block in self.blocks_
+        ]
 
 
 def _stripes(heights: Floats | None, count: int) -> list[Indices]:
