@@ -63,9 +63,9 @@ class Standardise(nn.Module):  # type: ignore[misc,unused-ignore]
 class Network(nn.Module):  # type: ignore[misc,unused-ignore]
     """A trunk, which ImageNet weights fit, and a neck that gives `parts` × `width` values.
 
-    With stripes, a trunk that is to be trained keeps twice as many rows as usual, and pools the whole
-    crop and each stripe of it. With `mirror`, once trained it averages a picture with its mirror
-    image.
+    With stripes, a trunk that is to be trained keeps twice as many rows as usual, and pools the
+    whole crop and each stripe of it. With `mirror` it averages a picture with its mirror image,
+    except while it trains.
     """
 
     def __init__(
