@@ -7,6 +7,7 @@ default is what is assumed of a component without it. The core asks components i
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from functools import cache
 from pathlib import Path
 from typing import Any, Self, get_protocol_members
 
@@ -33,12 +34,17 @@ class Offers:
     def found_in(cls, component: object) -> dict[str, Any]:
         """A setting that happens to have a method's name is not that method."""
         found = {}
-        for offer in fields(cls):
-            value = getattr(component, offer.name, None)
-            is_method = offer.default is None or callable(offer.default)
+        for name, is_method in _declared(cls).items():
+            value = getattr(component, name, None)
             if value is not None and callable(value) == is_method:
-                found[offer.name] = value
+                found[name] = value
         return found
+
+
+@cache
+def _declared(offers: type[Offers]) -> dict[str, bool]:
+    """Each offer's name, and whether it is a method."""
+    return {each.name: each.default is None or callable(each.default) for each in fields(offers)}
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,8 @@
 
 import hashlib
 import io
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -49,9 +48,9 @@ class Reader:
     """Reads samples, for one thread. Consecutive boxes in one frame share the work on it."""
 
     def __init__(self) -> None:
-        self._read_file = lru_cache(1)(lambda path: Path(path).read_bytes())
-        self._hash = lru_cache(1)(lambda content: hashlib.sha256(content).digest())
-        self._decode = lru_cache(1)(decode)
+        self._read_file = _keeping_last(lambda path: Path(path).read_bytes())
+        self._hash = _keeping_last(lambda content: hashlib.sha256(content).digest())
+        self._decode = _keeping_last(decode)
 
     def content(self, sample: Sample) -> bytes | NDArray[np.uint8]:
         with _blamed(sample, OSError, ValueError):
@@ -77,6 +76,19 @@ class Reader:
         if not (image and image.width and image.height):
             raise EmptyBoxError(f"{sample.name}: the box covers no pixel of the picture")
         return image
+
+
+def _keeping_last[T, R](function: Callable[[T], R]) -> Callable[[T], R]:
+    """`lru_cache(1)`, which takes too long to set up for every call from a tracker."""
+    last: dict[T, R] = {}
+
+    def call(argument: T) -> R:
+        if argument not in last:
+            last.clear()
+            last[argument] = function(argument)
+        return last[argument]
+
+    return call
 
 
 def _from_array(pixels: NDArray[np.uint8]) -> Image.Image:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -82,7 +83,7 @@ class Extractor:
         cuts = np.arange(0, len(rows), min(BATCH, share, max(SMALL_BATCH, share // 8)))
         if starts is not None:
             cuts = np.unique(starts[starts.searchsorted(cuts, "right") - 1])
-        pieces = np.split(rows, cuts[1:])
+        pieces = [rows[start:stop] for start, stop in pairwise([0, *cuts[1:].tolist(), len(rows)])]
 
         def here(piece: Indices) -> T:
             samples = [self.samples[row] for row in piece]
@@ -105,8 +106,7 @@ class Extractor:
             raise
 
     def _recall(self, rows: Indices, node: Node) -> NDArray[Any] | None:
-        places = self._held_at[rows]
-        if node not in self._held or places.min() < 0:
+        if node not in self._held or (places := self._held_at[rows]).min() < 0:
             return None
         values = self._held[node][places]
         release(self._held[node])

@@ -27,6 +27,9 @@ class Node:
                 return cls(spec, (height, width))
         raise PluginError(f"The descriptor {descriptor.entry.name} needs size = (height, width).")
 
+    def __hash__(self) -> int:
+        return hash(self.spec and self.spec.text)  # A string keeps its hash.
+
     @cached_property
     def source(self) -> Node:
         return Node(self.spec and self.spec.source, self.size)

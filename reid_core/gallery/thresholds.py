@@ -8,6 +8,7 @@ for a poor one, and the gallery's own people at a site that the model has not se
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -29,6 +30,7 @@ ALIKE = 0.25
 """A poor picture has as many stand-ins as this share of one condition's copies."""
 CROWD = 0.05
 """A picture's crowd is this share of the gallery's sample, the nearest to it."""
+FEWEST_TO_COMPARE = 3
 _COMPARED = 512
 
 
@@ -134,6 +136,7 @@ class Thresholds:
         self._likeness = strangers.compare(sample.vectors, sample.people)
         self._away_cameras: dict[str | None, bool] = {}
         self._closeness: Floats | None = None
+        self._nearest = survey.nearest
 
     def judge(self, claims: Sequence[Claim], rate: float) -> list[Verdict]:
         singles, pools = self._calibration.singles, len(self._calibration.embeddings)
@@ -178,6 +181,8 @@ class Thresholds:
                 "the gallery's pictures are unlike those that the model was fitted on. "
                 f"Enrol {needed} people or more, or fit a model on this site"
             )
+        elif self._people >= FEWEST_TO_COMPARE:
+            return min(limit, self._relative_limit(claim, rate))
         return limit
 
     def _belies(self, threshold: float, rate: float) -> bool:
@@ -211,6 +216,23 @@ class Thresholds:
         share = np.quantile(self._closeness, rate - 0.5 / self._people, method="weibull")
         crowd = np.where(people != claim.person, squared_norms(embedded - claim.vector), np.inf)
         return float(share * _mean_of_least(crowd[None], CROWD)[0])
+
+    def _relative_limit(self, claim: Claim, rate: float) -> float:
+        """A few people cannot show that a site is another, where everybody is closer together.
+
+        So the match must also stand out from the other people, by more than a stranger's does.
+        """
+        embedded, people = self._sample.vectors, self._sample.people
+        rest = np.median(squared_norms(embedded[people != claim.person] - claim.vector))
+        return float(_quantile(self._strangers_shares, rate) * rest)
+
+    @cached_property
+    def _strangers_shares(self) -> Floats:
+        """Each one's least distance, over their median distance to the other people."""
+        singles = slice(self._calibration.singles)
+        distances = rough_distances(self._calibration.embeddings[singles], self._sample.vectors)
+        distances[self._nearest[singles, None] == self._sample.people] = np.nan
+        return self._distances[singles] / np.nanmedian(distances, axis=1).clip(1e-30)
 
     def _unfit(self, claim: Claim, is_copy: bool) -> str | None:
         """What the pixels say against naming anyone. A track's middle crop stands for it."""

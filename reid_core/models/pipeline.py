@@ -161,9 +161,9 @@ class Fitted:
                 self.stages[node], vectors, np.flatnonzero(np.isin(batch.rows, first_rows))
             )
 
-        batch.compute_side_by_side(list(self.pipeline.outputs.values()))
         # BLAS threads gain one picture nothing, and spin on afterwards, in the next one's way.
         with limit_libraries(1) if len(batch.rows) == 1 else nullcontext():
+            batch.compute_side_by_side(list(self.pipeline.outputs.values()))
             return [head.embed(batch, pool) for head in self.heads]
 
 

@@ -77,7 +77,7 @@ def inspect(
             sample = samples[row]
             picture = Picture(sample, reader=reader)
             try:
-                if sample.box or not (sample.pixels or (not thorough and _looks_whole(picture))):
+                if _is_doubtful(sample, picture, thorough):
                     picture.crop()
                 if digests:  # While the file's bytes are at hand.
                     found.digests[row] = picture.digest()
@@ -97,6 +97,13 @@ def inspect(
         dict(sorted(found.empty_boxes.items())),
         found.digests,
     )
+
+
+def _is_doubtful(sample: Sample, picture: Picture, thorough: bool) -> bool:
+    if sample.box:
+        content = picture.content()
+        return isinstance(content, bytes) or not content.size
+    return not sample.pixels and (thorough or not _looks_whole(picture))
 
 
 def _looks_whole(picture: Picture) -> bool:

@@ -15,6 +15,7 @@ from reid_core import Gallery
 from reid_core.data.dataset import Dataset
 from reid_core.gallery import survey, vectors
 from reid_core.gallery.gallery_file import LABELLED, GalleryFile
+from reid_core.gallery.thresholds import Likeness, Strangers
 from reid_core.models.calibration import NEAR_COPY
 from reid_demo.generator import Demo
 
@@ -73,6 +74,13 @@ def test_a_few_people_at_another_site_are_ranked_and_only_their_very_pictures_na
     assert same.identity == "0001"
     assert (other.identity, other.threshold, len(other.matches)) == (None, None, 10)
     assert "Enrol 20 people" in other.reason
+
+
+def test_the_rate_holds_for_a_few_people_whose_site_goes_unnoticed(gallery, monkeypatch):
+    at_home = Likeness(is_away=False, is_close=False)
+    monkeypatch.setattr(Strangers, "compare", lambda *_: at_home)
+    gallery.add(Dataset(people(0, 10, seed=2)[::2]))
+    assert share_named(gallery.search(Dataset(people(10, 110, seed=2)), top=1)) < 0.1
 
 
 def test_unlinked_tracks_do_not_move_the_threshold_at_home(gallery, model, tmp_path):

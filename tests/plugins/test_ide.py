@@ -1,6 +1,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
@@ -51,7 +52,10 @@ def test_training_helps_on_people_it_has_not_seen():
     assert after > before + 10
 
 
-def test_an_interrupted_training_resumes_to_the_same_weights(training):
+@pytest.mark.parametrize("settings", [{}, {"optimiser": "muon", "margin": 0.1}])
+def test_an_interrupted_training_resumes_to_the_same_weights(training, settings):
+    new = partial(Ide, TINY, 3, pretrained=False, **settings)
+
     class Interrupted(ArrayTraining):
         def remember(self, value):
             super().remember(value)
@@ -59,9 +63,9 @@ def test_an_interrupted_training_resumes_to_the_same_weights(training):
 
     broken = Interrupted(training.inputs, training.labels)
     with pytest.raises(KeyboardInterrupt):
-        Ide(TINY, 3, pretrained=False).fit(broken)
-    unbroken = Ide(TINY, 3, pretrained=False).fit(training)
-    resumed = Ide(TINY, 3, pretrained=False).fit(replace(training, remembered=broken.remembered))
+        new().fit(broken)
+    unbroken = new().fit(training)
+    resumed = new().fit(replace(training, remembered=broken.remembered))
     for name, expected in unbroken.weights_.items():
         np.testing.assert_allclose(resumed.weights_[name], expected, atol=1e-4)
 
@@ -72,6 +76,44 @@ def test_another_fusion_does_not_train_again_and_the_model_saves(monkeypatch, tm
     model = reid_core.fit(SMALL_DEMO, [ide(1), "whosv2"], output=tmp_path / "m")
     loaded = reid_core.load_model(tmp_path / "m")
     np.testing.assert_array_equal(loaded.embed(SMALL_DEMO), model.embed(SMALL_DEMO))
+
+
+def test_mirroring_reuses_the_training_and_not_its_vectors(monkeypatch):
+    crops = demo_images(2)
+    both = list(map(Image.fromarray, [*crops, *crops[:, :, ::-1]]))
+    plain = reid_core.fit(SMALL_DEMO, ide(1), "cosine")
+    monkeypatch.setattr("reid_ide.training.Trainer.step", None)
+    mirrored = reid_core.fit(SMALL_DEMO, ide(1), "cosine", overrides=["ide.mirror=true"])
+    np.testing.assert_allclose(*np.split(mirrored.embed(both), 2), atol=1e-4)
+    assert not np.allclose(*np.split(plain.embed(both), 2), atol=1e-4)
+    assert not np.allclose(*(model.fitted.heads[0].means for model in (plain, mirrored)))
+
+
+@pytest.mark.parametrize("shape", [(8, 24), (24, 8)])
+def test_muon_steps_as_torchs_own_does(shape):
+    from reid_ide.optimisers import DECAY, FILTER_RATE, Muon
+    from reid_networks.hardware import Hardware
+
+    torch.manual_seed(0)
+    start = torch.randn(shape)
+    filters, matrix = map(torch.nn.Parameter, (start[..., None, None].clone(), start.clone()))
+    ours = Muon([filters], Hardware())
+    rate = FILTER_RATE * ours.param_groups[0]["lr"]
+    theirs = torch.optim.Muon([matrix], rate, DECAY, adjust_lr_fn="match_rms_adamw")
+    for gradient in torch.randn(3, *shape):
+        filters.grad, matrix.grad = gradient[..., None, None].clone(), gradient
+        ours.step()
+        theirs.step()
+    assert (filters.flatten(1) - matrix).norm() < 0.03 * (matrix - start).norm()
+
+
+def test_a_mobilenet_with_stripes_takes_the_whole_trunks_weights(training, tmp_path):
+    name, file = "mobilenetv4_conv_small", tmp_path / "w.safetensors"
+    safetensors_torch.save_file(timm.create_model(name).state_dict(), file)
+    fitted = Ide(name, 1, weights=file, stripes=4, precision="bfloat16").fit(training)
+    assert fitted.transform(training.inputs[:2]).shape == (2, 5 * 960)
+    with pytest.raises(InputError, match="Only a ResNet or a MobileNet"):
+        Ide("test_efficientnet", 1, pretrained=False, stripes=4).fit(training)
 
 
 def test_the_unsupervised_rows_ignore_the_training_labels(weights):

@@ -191,3 +191,19 @@ def test_a_lone_wide_row_is_embedded_as_it_is_in_a_batch(rng, monkeypatch):
     metric = Xqda(0.1, stripes=3).fit(features, labels(identities), heights=heights)
     alone, together = metric.transform(features[:1]), metric.transform(features)
     np.testing.assert_allclose(alone, together[:1], atol=1e-5)
+
+
+@pytest.mark.parametrize("dims", [1, 7, 8])
+def test_rounding_barely_moves_embeddings_whatever_the_batch(rng, dims):
+    identities = np.arange(160) // 4
+    features, heights = people(rng, identities, 75), np.linspace(0, 1, 75, dtype="f4")
+    exact, rounded = (
+        Xqda(reg=0.1, dims=dims, stripes=3, columns=70, rounded=choice)
+        .fit(features, labels(identities), heights=heights)
+        .transform
+        for choice in (False, True)
+    )
+    whole = rounded(features)
+    assert 0 < np.linalg.norm(whole - exact(features)) < 0.01 * np.linalg.norm(whole)
+    for count in (1, 5):
+        np.testing.assert_allclose(rounded(features[:count]), whole[:count], atol=1e-5)

@@ -52,7 +52,8 @@ def shorten(embeddings: Floats, unit: float) -> Floats:
     """Divide each embedding by this power of its length."""
     if not unit:
         return embeddings
-    return embeddings * squared_norms(embeddings).clip(1e-30)[:, None] ** np.float32(-unit / 2)
+    squares = np.maximum(squared_norms(embeddings), 1e-30)
+    return embeddings * squares[:, None] ** np.float32(-unit / 2)
 
 
 def typical_length(embeddings: Matrix) -> float:
