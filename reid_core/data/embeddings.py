@@ -91,7 +91,10 @@ def save_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
 
 def load_arrays(path: Path) -> Arrays:
     try:
-        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
+        with (
+            path.expanduser().open("rb") as file,
+            np.lib.npyio.NpzFile(file, allow_pickle=False) as archive,
+        ):
             return {name: archive[name] for name in archive.files if name.lower() in _NAMES}
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from None
