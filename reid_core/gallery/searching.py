@@ -16,8 +16,9 @@ from reid_core.errors import InputError
 from reid_core.gallery import index_file, journeys, vectors
 from reid_core.gallery.gallery_file import LABELLED, GalleryFile
 from reid_core.gallery.store import Store
+from reid_core.gallery.strangers import Strangers
 from reid_core.gallery.survey import Sampled, Survey, survey
-from reid_core.gallery.thresholds import Claim, Strangers, Thresholds, Verdict
+from reid_core.gallery.thresholds import Claim, Thresholds, Verdict
 from reid_core.models.model import Model
 from reid_core.results import Answer, Match
 from reid_core.sources.screening import screen

@@ -18,20 +18,16 @@ from reid_core.data.pictures import Picture
 from reid_core.data.times import parse_time
 from reid_core.errors import InputError
 from reid_core.gallery import periods
+from reid_core.gallery.strangers import Strangers, mean_of_least
 from reid_core.gallery.survey import Sampled, Survey
 from reid_core.models import conditions, model_file
-from reid_core.models.calibration import COPY, Calibration
+from reid_core.models.calibration import COPY
 from reid_core.models.model import Model
 from reid_core.toolkit.distances import rough_distances, squared_norms
 
-ORDINARY = 0.95
-"""The share of the known strangers' own pictures that count as ordinary."""
-ALIKE = 0.25
-"""A poor picture has as many stand-ins as this share of one condition's copies."""
 CROWD = 0.05
 """A picture's crowd is this share of the gallery's sample, the nearest to it."""
 FEWEST_TO_COMPARE = 3
-_COMPARED = 512
 
 
 @dataclass(frozen=True)
@@ -55,74 +51,6 @@ class Verdict:
     """Why there is no threshold."""
 
 
-@dataclass(frozen=True)
-class Likeness:
-    """How a group of people compares with the known strangers."""
-
-    is_away: bool
-    """They are remote from all the strangers, or share a look that the strangers lack."""
-    is_close: bool
-    """They are nearer to each other than to the strangers."""
-
-
-class Strangers:
-    """What the known strangers are like, whatever the gallery."""
-
-    def __init__(self, calibration: Calibration) -> None:
-        self.calibration = calibration
-        singles = calibration.embeddings[: calibration.singles]
-        some = np.arange(0, len(singles), -(-len(singles) // _COMPARED))
-        self._some, people = singles[some], calibration.people[some]
-        between = rough_distances(self._some, self._some)
-        between[people[:, None] == people] = np.inf
-        self._apart = float(np.median(between[np.isfinite(between)]))
-        self._remoteness = _mean_of_least(between, 0.02)
-
-        # One axis for each way in which a condition moves embeddings, in ordinary deviations.
-        self._centre = singles.mean(axis=0)
-        poor = np.empty((0, 1, singles.shape[1])) if calibration.poor is None else calibration.poor
-        axes = np.linalg.svd(poor.mean(axis=1) - self._centre, full_matrices=False)[2].T
-        along = (singles - self._centre) @ axes
-        variances, turn = np.linalg.eigh(along.T @ along / len(along))
-        deviations = np.sqrt(variances.clip(1e-4 * self._apart + 1e-30))
-        self._axes = (axes @ turn / deviations).astype(np.float32)
-        self._ordinary = np.quantile(squared_norms(self._look(singles)), ORDINARY)
-        embedded = calibration.probes[0]
-        self._stand_ins = np.r_[some, len(calibration.embeddings) : len(embedded)]
-        self._looks = self._look(embedded[self._stand_ins])
-        self._copies = poor.shape[1]
-
-    def alike(self, vector: Floats, rate: float) -> Indices | None:
-        """The probes whose pictures are poor in the same way, or None for an ordinary picture.
-
-        It is empty if there are too few of them for this rate.
-        """
-        look = self._look(vector)
-        if look @ look <= self._ordinary:
-            return None
-        count = max(round(ALIKE * self._copies), math.ceil(2 / rate))
-        order = squared_norms(self._looks - look).argsort()
-        return self._stand_ins[order[: count if count <= self._copies else 0]]
-
-    def compare(self, embedded: Floats, people: Indices) -> Likeness:
-        """The tests allow for chance, which is large with few people on either side."""
-        chance = 1 / len(np.unique(people)) + 1 / len(self.calibration.names)
-        across = rough_distances(embedded, self._some)
-        remoter = _mean_of_least(across, 0.02).mean() - self._remoteness.mean()
-        is_remote = remoter > max(0.5, 2.5 * math.sqrt(chance)) * self._remoteness.std()
-        pairs = rough_distances(embedded, embedded)[people[:, None] != people]
-        if not len(pairs):
-            return Likeness(bool(is_remote), is_close=False)
-        # Medians overlook the pairs that are one person's unlinked tracks.
-        within, between = np.median(pairs), np.median(across)
-        shift = between - (within + self._apart) / 2  # Of the group's centre, squared.
-        is_shifted = shift > (0.03 + 0.3 * chance) * self._apart
-        return Likeness(bool(is_remote or is_shifted), bool(within < 0.97 * between))
-
-    def _look(self, embedded: Floats) -> Floats:
-        return (embedded - self._centre) @ self._axes
-
-
 class Thresholds:
     """For one revision of a gallery."""
 
@@ -136,7 +64,6 @@ class Thresholds:
         self._likeness = strangers.compare(sample.vectors, sample.people)
         self._away_cameras: dict[str | None, bool] = {}
         self._closeness: Floats | None = None
-        self._nearest = survey.nearest
 
     def judge(self, claims: Sequence[Claim], rate: float) -> list[Verdict]:
         singles, pools = self._calibration.singles, len(self._calibration.embeddings)
@@ -211,11 +138,11 @@ class Thresholds:
             distances, nearest = self._own
             others = (people[:, None] != people) & (nearest[:, None] != people)
             crowd = np.where(others, rough_distances(embedded, embedded), np.inf)
-            self._closeness = distances / _mean_of_least(crowd, CROWD).clip(1e-30)
+            self._closeness = distances / mean_of_least(crowd, CROWD).clip(1e-30)
         # Half a person less, since two who are each other's nearest count twice.
         share = np.quantile(self._closeness, rate - 0.5 / self._people, method="weibull")
         crowd = np.where(people != claim.person, squared_norms(embedded - claim.vector), np.inf)
-        return float(share * _mean_of_least(crowd[None], CROWD)[0])
+        return float(share * mean_of_least(crowd[None], CROWD)[0])
 
     def _relative_limit(self, claim: Claim, rate: float) -> float:
         """A few people cannot show that a site is another, where everybody is closer together.
@@ -224,15 +151,11 @@ class Thresholds:
         """
         embedded, people = self._sample.vectors, self._sample.people
         rest = np.median(squared_norms(embedded[people != claim.person] - claim.vector))
-        return float(_quantile(self._strangers_shares, rate) * rest)
+        return float(_quantile(self._leads, rate) * rest)
 
     @cached_property
-    def _strangers_shares(self) -> Floats:
-        """Each one's least distance, over their median distance to the other people."""
-        singles = slice(self._calibration.singles)
-        distances = rough_distances(self._calibration.embeddings[singles], self._sample.vectors)
-        distances[self._nearest[singles, None] == self._sample.people] = np.nan
-        return self._distances[singles] / np.nanmedian(distances, axis=1).clip(1e-30)
+    def _leads(self) -> Floats:
+        return self.strangers.leads(self._people, -(-len(self._sample.people) // self._people))
 
     def _unfit(self, claim: Claim, is_copy: bool) -> str | None:
         """What the pixels say against naming anyone. A track's middle crop stands for it."""
@@ -258,11 +181,6 @@ def _quantile(distances: Floats, share: float) -> float:
     """One more of these gets under it with a probability of at most `share`."""
     ordered = np.sort(distances[np.isfinite(distances)])
     return float(ordered[max(0, int(share * (len(ordered) + 1)) - 1)]) if len(ordered) else 0.0
-
-
-def _mean_of_least(distances: Floats, share: float) -> Floats:
-    count = max(2, int(share * distances.shape[1]))
-    return np.partition(distances, count - 1, axis=1)[:, :count].mean(axis=1)
 
 
 def forget(

@@ -15,7 +15,7 @@ from reid_core import Gallery
 from reid_core.data.dataset import Dataset
 from reid_core.gallery import survey, vectors
 from reid_core.gallery.gallery_file import LABELLED, GalleryFile
-from reid_core.gallery.thresholds import Likeness, Strangers
+from reid_core.gallery.strangers import Likeness, Strangers
 from reid_core.models.calibration import NEAR_COPY
 from reid_demo.generator import Demo
 
