@@ -132,6 +132,19 @@ def test_cosine_is_used_and_weighted_if_it_validates_better(rng):
     )
 
 
+def test_cosine_on_a_networks_features_keeps_to_dims(rng):
+    identities = np.repeat(np.arange(60), 4)
+    signal = people(rng, identities, 16, noise=0.5)
+    signal[:200, 8:] = signal[200:, :8] = 0
+    features = signal @ np.linalg.qr(rng.normal(size=(400, 16)))[0].T.astype("f4")
+    metric = Xqda(dims=16).fit(features, labels(identities), unseen=np.arange(200, 240))
+    assert metric.choices_["rule"].startswith("cosine")
+    short, whole = metric.transform(features), Cosine().transform(features)
+    assert short.shape == (240, 16)
+    gain = metric.blocks_[0]["gain"]
+    np.testing.assert_allclose(short @ short.T / gain**2, whole @ whole.T, atol=1e-4)
+
+
 def test_stripes_add_a_block_for_each_height_and_ignore_unplaced_columns(task):
     heights = np.r_[np.repeat([0.25, 0.5, 0.75], 90), np.full(30, np.nan)]
     metric = Xqda(stripes=3, dims=16)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import accumulate
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -10,13 +11,14 @@ from reid_core import Setting
 from reid_core.contracts import Floats, Labels
 from reid_core.data.dataset import Indices
 from reid_core.toolkit.arrays import map_rows, nearest_stripe, sample_rows, take_rows, unit_rows
+from reid_core.toolkit.gram import principal_axes
 from reid_core.toolkit.onnx_graph import OnnxGraph, Value
 from reid_core.toolkit.parallel import side_by_side
 from reid_core.toolkit.progress import task
 from reid_subspace.pairs import Matrix, Pairs
 from reid_subspace.problems import MAX_GRAM, PCA_IMAGES, PCA_WIDTH, Problem, problems
 from reid_subspace.spaces import Space
-from reid_subspace.tuning import Choice, choose, people_seen_twice, shorten
+from reid_subspace.tuning import Choice, choose, people_seen_twice
 from reid_subspace.whitening import FEW_PEOPLE, learn_whitening
 
 STRIPES_SHARE = 1.5
@@ -116,7 +118,7 @@ class Learner:
             choice = Choice(self.reg, float(self.unit or 0))
         self.unit_ = choice.unit
         if choice.reg is None:
-            self._add(None, None, choice.weight)
+            self._add(None, self._main_axes(features, unseen), choice.weight)
             return self
 
         relative_reg = choice.reg / problem.variance
@@ -137,20 +139,14 @@ class Learner:
             whitened: Any = features - (features @ axes * shrinkage) @ axes.T
             return unit_rows(whitened)
 
-        def embed(number: int) -> Floats:
-            block = self.blocks_[number]
-            part = features if block["columns"] is None else features.take(block["columns"], axis=1)
-            if "levels" in block and len(part) <= FEW_ROWS:
-                from reid_subspace.rounding import project  # Numba takes a while to import.
-
-                part = project(part, block["levels"], block["steps"])
-            elif (projection := self._projections[number]) is not None:
-                part = part @ projection
-            return shorten(part, self.unit_) * block["gain"]
-
         # A lone row waits on memory for wide projections, and two cores fetch them sooner.
         each = side_by_side if len(features) == 1 and features.size > WIDE else map
-        return np.concatenate(list(each(embed, range(len(self.blocks_)))), axis=1)
+        parts = list(each(partial(self._project, features), range(len(self.blocks_))))
+        embeddings, widths = np.concatenate(parts, axis=1), [part.shape[1] for part in parts]
+        squares = np.add.reduceat(np.square(embeddings), [0, *accumulate(widths[:-1])], axis=1)
+        gains = np.array([block["gain"] for block in self.blocks_], np.float32)
+        scales = gains * np.maximum(squares, 1e-30) ** np.float32(-self.unit_ / 2)
+        return embeddings * scales.repeat(widths, axis=1)
 
     def to_onnx(self, graph: OnnxGraph, features: Value) -> Value:
         if not self.blocks_:
@@ -166,6 +162,21 @@ class Learner:
                 part = graph.op("MatMul", part, projection)
             embeddings.append(graph.op("Mul", graph.shorten(part, self.unit_), block["gain"]))
         return graph.op("Concat", *embeddings, axis=1)
+
+    def _project(self, features: Floats, number: int) -> Floats:
+        block = self.blocks_[number]
+        part = features if block["columns"] is None else features.take(block["columns"], axis=1)
+        if "levels" in block and len(part) <= FEW_ROWS:
+            from reid_subspace.rounding import project  # Numba takes a while to import.
+
+            return project(part, block["levels"], block["steps"])
+        return part if (projection := self._projections[number]) is None else part @ projection
+
+    def _main_axes(self, features: Floats, unseen: Indices | None) -> Floats | None:
+        """A trained network's features fill few directions, so cosine needs only those."""
+        if unseen is None or not self.dims or self.dims >= features.shape[1]:
+            return None
+        return principal_axes(take_rows(features, sample_rows(len(features), 4_000)), self.dims)[0]
 
     def _learn(self, problem: Problem, pairs: Pairs, reg: float, dims: int | None) -> Floats:
         directions = self.directions(problem.space, pairs, reg, dims)
