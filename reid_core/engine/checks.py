@@ -42,9 +42,8 @@ def numbers(spec: Spec, output: NDArray[Any], samples: Sequence[Sample], count: 
         raise _misshapen(spec, output, f"numbers of shape ({count}, width)", samples[0])
     with np.errstate(over="ignore"):
         output = np.ascontiguousarray(output, np.float32)
-    finite = np.isfinite(output).reshape(len(output), -1).all(axis=1)
-    if not finite.all():
-        raise blame(spec, "NaN or infinity", samples[int(finite.argmin())])
+    if not (finite := np.isfinite(output)).all():
+        raise blame(spec, "NaN or infinity", samples[int(finite.argmin()) // finite[0].size])
     return output
 
 

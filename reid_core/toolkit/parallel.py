@@ -5,7 +5,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import Context, ContextVar
 from functools import cache, lru_cache
@@ -130,7 +130,7 @@ def side_by_side[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R
             Context().run(work)
         finally:
             deque(waiting, maxlen=0)  # After an error, nothing more is begun.
-            started = wait([helper for helper in helpers if not helper.cancel()]).done
-    for helper in started:
-        helper.result()
+            errors = [helper.exception() for helper in helpers if not helper.cancel()]
+    for error in filter(None, errors):
+        raise error
     return [results[number] for number in range(len(items))]
