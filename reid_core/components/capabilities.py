@@ -34,7 +34,7 @@ class Offers:
     def found_in(cls, component: object) -> dict[str, Any]:
         """A setting that happens to have a method's name is not that method."""
         found = {}
-        for name, is_method in _declared(cls).items():
+        for name, is_method in _declared(cls).items():  # type: ignore[arg-type]  # A class hashes.
             value = getattr(component, name, None)
             if value is not None and callable(value) == is_method:
                 found[name] = value

@@ -48,18 +48,18 @@ class Reader:
     """Reads samples, for one thread. Consecutive boxes in one frame share the work on it."""
 
     def __init__(self) -> None:
-        self._read_file = _keeping_last(lambda path: Path(path).read_bytes())
-        self._hash = _keeping_last(lambda content: hashlib.sha256(content).digest())
+        self._read_file = _keeping_last(Path.read_bytes)
+        self._hash = _keeping_last(hashlib.sha256)
         self._decode = _keeping_last(decode)
 
     def content(self, sample: Sample) -> bytes | NDArray[np.uint8]:
         with _blamed(sample, OSError, ValueError):
-            return sample.pixels() if sample.pixels else self._read_file(sample.path)
+            return sample.pixels() if sample.pixels else self._read_file(Path(sample.path))
 
     def digest(self, sample: Sample, content: bytes | NDArray[np.uint8]) -> bytes:
         """Changes whenever the crop does, wherever its file is."""
         if isinstance(content, bytes):
-            return hashlib.sha256(self._hash(content) + repr(sample.box).encode()).digest()
+            return hashlib.sha256(self._hash(content).digest() + repr(sample.box).encode()).digest()
         return hashlib.sha256(repr(content.shape).encode() + content.tobytes()).digest()
 
     def crop(self, sample: Sample, content: bytes | NDArray[np.uint8]) -> Image.Image:

@@ -145,7 +145,7 @@ class Learner:
         embeddings, widths = np.concatenate(parts, axis=1), [part.shape[1] for part in parts]
         squares = np.add.reduceat(np.square(embeddings), [0, *accumulate(widths[:-1])], axis=1)
         gains = np.array([block["gain"] for block in self.blocks_], np.float32)
-        scales = gains * np.maximum(squares, 1e-30) ** np.float32(-self.unit_ / 2)
+        scales: Any = gains * np.maximum(squares, 1e-30) ** np.float32(-self.unit_ / 2)
         return embeddings * scales.repeat(widths, axis=1)
 
     def to_onnx(self, graph: OnnxGraph, features: Value) -> Value:

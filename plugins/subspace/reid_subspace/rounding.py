@@ -13,7 +13,7 @@ def project(features: Floats, levels: Levels, steps: Floats) -> Floats:
     """`features @ (levels.T * steps)`."""
     if features.shape[1] != levels.shape[1]:  # The kernel would read past the end.
         raise ValueError(f"Expected {levels.shape[1]} features, not {features.shape[1]}.")
-    return _products(np.array(features, np.float32, order="C"), levels) * steps
+    return _products(np.ascontiguousarray(features, np.float32), levels) * steps
 
 
 @kernel
