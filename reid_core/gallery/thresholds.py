@@ -28,6 +28,7 @@ from reid_core.toolkit.distances import rough_distances, squared_norms
 CROWD = 0.05
 """A picture's crowd is this share of the gallery's sample, the nearest to it."""
 FEWEST_TO_COMPARE = 3
+"""With fewer people, there is no rest for a match to stand out from."""
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,7 @@ class Thresholds:
                 "the gallery's pictures are unlike those that the model was fitted on. "
                 f"Enrol {needed} people or more, or fit a model on this site"
             )
-        elif self._people >= FEWEST_TO_COMPARE:
+        elif self._people >= FEWEST_TO_COMPARE and len(self._calibration.names) >= needed:
             return min(limit, self._relative_limit(claim, rate))
         return limit
 
