@@ -21,7 +21,6 @@ _jobs = ContextVar("jobs", default=_CORES)
 _lock = threading.Lock()
 _limits: list[int] = []
 _usual: dict[str, int] = {}
-_current: dict[str, int] = {}
 
 
 def jobs() -> int:
@@ -44,11 +43,8 @@ def limit_libraries(threads: int) -> Iterator[None]:
         with _lock:
             edit(threads)
             for blas in _libraries(len(sys.modules))[0]:
-                if blas.filepath not in _usual:
-                    _usual[blas.filepath] = _current[blas.filepath] = blas.num_threads
-                if (limit := min([_usual[blas.filepath], *_limits])) != _current[blas.filepath]:
-                    blas.set_num_threads(limit)
-                    _current[blas.filepath] = limit
+                usual = _usual.setdefault(blas.filepath, blas.num_threads)
+                blas.set_num_threads(min([usual, *_limits]))
             if not _limits:
                 _usual.clear()
 
