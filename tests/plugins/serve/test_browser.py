@@ -56,6 +56,7 @@ def told(page, text):
 
 
 def tick(page, *labels):
+    page.wait_for_load_state()  # A page clears its ticks as it loads.
     for label in labels:
         page.get_by_label(f"Select {label}", exact=True).check()
 
