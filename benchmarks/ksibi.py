@@ -35,7 +35,7 @@ FITS = {
     "no-metric": (
         replace(PAPER, metric="cosine(dims=4096)"),
         ["lgfv.reduce=pca"],
-        {"all, with no learned metric": range(7)},
+        {"IDE, with no learned metric": IDE, "all, with no learned metric": range(7)},
     ),
     "fv": (replace(PAPER, features=[f[1:] for f in PAPER.features[:3]]), [], {"FV": GFV}),
     "fisher": (load_recipe("fisher"), [], {"our GFV": [0], "our LGFV": [1], "fisher": [0, 1]}),
