@@ -53,11 +53,10 @@ def tests(session: nox.Session) -> None:
 
 @nox.session(python=COMPLETE)
 def oldest(session: nox.Session) -> None:
-    """The quick tests that lean on libraries, on the lowest version of each that we allow."""
+    """The quick tests, on the lowest version of each dependency that we allow."""
     pins = [requirement.replace(">=", "==") for requirement in PROJECT["project"]["dependencies"]]
     session.install(".", *pins, *group("test"))
-    own_logic = ("--ignore=tests/gallery", "--ignore=tests/evaluation")
-    session.run(*PYTEST, *QUICK, *own_logic, *session.posargs)
+    session.run(*PYTEST, *QUICK, *session.posargs)
 
 
 @nox.session(python=COMPLETE)
