@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from reid_core.components import provenance as provenance  # It notes the time before plugins load.
 from reid_core.components.hooks import Command, Component, hookimpl
-from reid_core.components.registering import register
 from reid_core.components.registry import plugins
 from reid_core.components.settings import Setting
 from reid_core.errors import ConflictError, ContradictionError, InputError, PluginError
 
 if TYPE_CHECKING:
     from reid_core import cache
+    from reid_core.components.registering import register
     from reid_core.evaluation.evaluating import compare, evaluate
     from reid_core.evaluation.scoring import score
     from reid_core.gallery.gallery import Gallery, search
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 # The verbs load NumPy, which declaring or listing plugins must not.
 _LAZY = {
+    "components.registering": ("register",),
     "evaluation.evaluating": ("compare", "evaluate"),
     "evaluation.scoring": ("score",),
     "gallery.gallery": ("Gallery", "search"),

@@ -32,7 +32,8 @@ def command_named(words):
     command = typer.main.get_command(app)
     while words and hasattr(command, "commands") and command.get_command(None, words[0]):
         command, words = command.get_command(None, words[0]), words[1:]
-    return command.load() if isinstance(command, Declared) else command
+        command = command.load() if isinstance(command, Declared) else command
+    return command
 
 
 @pytest.fixture

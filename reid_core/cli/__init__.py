@@ -13,7 +13,7 @@ from typing import Annotated, Any
 
 import typer
 
-from reid_core.cli import cache, evaluation, gallery, linking, models, options, plugins, printing
+from reid_core.cli import evaluation, linking, models, options, printing, search
 from reid_core.cli.contributed import WithPlugins
 from reid_core.errors import InputError, PluginError
 
@@ -50,9 +50,7 @@ app = options.group(
 app.add_typer(evaluation.app)
 app.add_typer(models.app)
 app.add_typer(linking.app)
-app.add_typer(gallery.app)
-app.add_typer(plugins.app, name="plugins")
-app.add_typer(cache.app, name="cache")
+app.add_typer(search.app)
 
 
 def _print_version(wanted: bool) -> None:

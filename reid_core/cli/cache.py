@@ -5,7 +5,7 @@ from dataclasses import asdict
 import reid_core
 from reid_core.cli import options, printing
 
-app = options.group(help="Inspect or empty the feature cache.")
+app = options.group()
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""The commands that plugins bring."""
+"""The commands that are imported only when run: our own groups, and those that plugins bring."""
 
 import logging
 from collections import defaultdict
@@ -11,6 +11,12 @@ from typer.core import TyperCommand, TyperGroup
 
 from reid_core.components import registry
 from reid_core.components.registry import CommandEntry
+
+GROUPS = {
+    "gallery": "Enrol, list, correct and erase people.",
+    "plugins": "List, describe, start and check plugins.",
+    "cache": "Inspect or empty the feature cache.",
+}
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +33,9 @@ class Declared(TyperCommand):
         with registry.loading(f"The command {entry.name} from {entry.distribution}"):
             target = resolve_name(entry.target)
             if isinstance(target, typer.Typer):
-                return typer.main.get_group(target)
+                group = typer.main.get_group(target)
+                group.name, group.help = entry.name, group.help or entry.summary
+                return group
             app = typer.Typer(add_completion=False, rich_markup_mode=None)
             app.command(entry.name)(target)
             return typer.main.get_command(app)
@@ -39,7 +47,12 @@ class Declared(TyperCommand):
 class WithPlugins(TyperGroup):
     """It looks for plugins only when its own commands do not suffice."""
 
-    _has_looked = False
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._has_looked = False
+        for name, summary in GROUPS.items():
+            entry = CommandEntry(name, summary, f"reid_core.cli.{name}:app")
+            self.commands[name] = Declared([entry])
 
     def get_command(self, ctx: Any, cmd_name: str) -> Any:
         if cmd_name not in self.commands:
@@ -55,7 +68,7 @@ class WithPlugins(TyperGroup):
             return
         self._has_looked = True
         claims = defaultdict(list)
-        for entry in registry.installed().commands:
+        for entry in registry.commands():
             if entry.name in self.commands:
                 who = f"{entry.name} from {entry.distribution}"
                 log.warning("Skipped the command %s: it is built in.", who)

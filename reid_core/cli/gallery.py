@@ -1,6 +1,5 @@
-"""`search`, and the `gallery` commands."""
+"""The `gallery` commands."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,58 +10,15 @@ import reid_core
 from reid_core.cli import options, printing
 from reid_core.cli.linking import print_linking
 from reid_core.data.times import plain_time
-from reid_core.errors import InputError
 
 if TYPE_CHECKING:
-    from reid_core import Answer
     from reid_core.gallery.records import Correction
 
 app = options.group()
-gallery = options.group(help="Enrol, list, correct and erase people.")
-app.add_typer(gallery, name="gallery")
 Person = Annotated[str, Argument(metavar="PERSON", help="A name, as list shows it.")]
 
 
 @app.command()
-def search(
-    path: options.GalleryPath,
-    images: options.Images,
-    top: Annotated[int, Option(metavar="K", help="How many matches to list.")] = 10,
-    false_match_rate: Annotated[
-        str, Option(metavar="RATE", help="The share of strangers wrongly named: 5% or 0.05.")
-    ] = "5%",
-    camera: Annotated[str | None, Option(metavar="NAME", help="Look only at this camera.")] = None,
-    since: Annotated[
-        str | None, Option(metavar="TIME", help="Look only from then on: ISO 8601, or seconds.")
-    ] = None,
-    until: Annotated[str | None, Option(metavar="TIME", help="Look only up to then.")] = None,
-    report: options.Report = None,
-    skip_unreadable: options.Skip = False,
-    jobs: options.Jobs = None,
-    _no_cache: options.NeverCached = False,
-    json: options.Json = False,
-) -> None:
-    """Say who is in each picture, or that they are unknown."""
-    try:
-        rate = float(false_match_rate.removesuffix("%")) / (100 if "%" in false_match_rate else 1)
-    except ValueError:
-        raise InputError(f"Write the rate as 5% or 0.05, not '{false_match_rate}'.") from None
-    answers = reid_core.Gallery(path).search(
-        images,
-        top=top,
-        false_match_rate=rate,
-        camera=camera,
-        since=since,
-        until=until,
-        report=report,
-        skip_unreadable=skip_unreadable,
-        jobs=jobs,
-        progress=True,
-    )
-    _print_answers(answers, json)
-
-
-@gallery.command()
 def add(
     path: options.GalleryPath,
     images: Annotated[list[str], Argument(help="People, tracks, pictures, or an .npz from embed.")],
@@ -93,7 +49,7 @@ def add(
         )
 
 
-@gallery.command("list")
+@app.command("list")
 def list_people(path: options.GalleryPath, json: options.Json = False) -> None:
     """Show who is enrolled."""
     counts = reid_core.Gallery(path).list().items()
@@ -104,7 +60,7 @@ def list_people(path: options.GalleryPath, json: options.Json = False) -> None:
         printing.table([["identity", "images"], *rows], heading=True)
 
 
-@gallery.command()
+@app.command()
 def show(path: options.GalleryPath, person: Person, json: options.Json = False) -> None:
     """Show where and when somebody was seen."""
     rows = [
@@ -122,7 +78,7 @@ def show(path: options.GalleryPath, person: Person, json: options.Json = False) 
     printing.table([list(rows[0]), *cells], heading=True)
 
 
-@gallery.command()
+@app.command()
 def link(
     path: options.GalleryPath,
     linker: options.Linker = None,
@@ -133,13 +89,13 @@ def link(
     print_linking(reid_core.Gallery(path).link(linker=linker, jobs=jobs, progress=True), json)
 
 
-@gallery.command()
+@app.command()
 def rename(path: options.GalleryPath, old: str, new: str) -> None:
     """Give somebody a name, or another one."""
     _print_correction(reid_core.Gallery(path).rename(old, new))
 
 
-@gallery.command()
+@app.command()
 def merge(
     path: options.GalleryPath,
     people: Annotated[list[str], Argument(metavar="PERSON PERSON...")],
@@ -151,7 +107,7 @@ def merge(
     _print_correction(reid_core.Gallery(path).merge(*people, overrule=overrule))
 
 
-@gallery.command()
+@app.command()
 def split(
     path: options.GalleryPath,
     person: Person,
@@ -163,13 +119,13 @@ def split(
     _print_correction(reid_core.Gallery(path).split(person, *tracks))
 
 
-@gallery.command()
+@app.command()
 def undo(path: options.GalleryPath) -> None:
     """Take back the last correction or link."""
     printing.say(f"Undone: {reid_core.Gallery(path).undo().description}.")
 
 
-@gallery.command()
+@app.command()
 def refit(
     path: options.GalleryPath,
     recipe: Annotated[
@@ -188,7 +144,7 @@ def refit(
     printing.say(f"{path} has a new model, {model.id[:12]}.")
 
 
-@gallery.command()
+@app.command()
 def remove(
     path: options.GalleryPath,
     person: Annotated[str | None, Argument(metavar="[PERSON]")] = None,
@@ -203,7 +159,7 @@ def remove(
     printing.say(f"Erased {what} from {path}. Images: {count:,}.")
 
 
-@gallery.command()
+@app.command()
 def index(path: options.GalleryPath) -> None:
     """Build a FAISS index, for a very large gallery."""
     printing.say(f"Wrote {reid_core.Gallery(path).index()}")
@@ -211,17 +167,3 @@ def index(path: options.GalleryPath) -> None:
 
 def _print_correction(correction: Correction) -> None:
     printing.say(f"Done: {correction.description}.")
-
-
-def _print_answers(found: Sequence[Answer], json: bool) -> None:
-    if json:
-        printing.as_json([asdict(answer) for answer in found])
-        return
-    for answer in found:
-        unnamed = f"not named ({answer.reason})" if answer.reason else "unknown"
-        verdict = answer.identity or (unnamed if answer.valid else "invalid box")
-        box = f" [{' '.join(f'{n:g}' for n in answer.box)}]" if answer.box else ""
-        limit = f"  (threshold {answer.threshold:.4g})" if answer.threshold is not None else ""
-        printing.table([[f"{answer.query}{box}: {verdict}{limit}"]], heading=True)
-        ranked = enumerate(answer.matches, 1)
-        printing.table([[f"{n:>4}", f"{m.distance:.4g}", m.identity, m.path] for n, m in ranked])

@@ -26,7 +26,7 @@ class _ShowsByDefault(TyperGroup):
         return super().parse_args(ctx, args)
 
 
-app = options.group(cls=_ShowsByDefault, help="List, describe, start and check plugins.")
+app = options.group(cls=_ShowsByDefault)
 
 
 @app.command()

@@ -1,6 +1,5 @@
 """Fingerprints of code, so that nothing cached outlives the code that made it."""
 
-import hashlib
 import re
 import sys
 import time
@@ -29,6 +28,8 @@ def code_fingerprint(module: str, whole_packages: bool = True) -> str | None:
     is None once one of those files has changed since this process started, because the code in
     memory may then differ from the code on disk.
     """
+    import hashlib  # Here, because every command loads this module, and few need a digest.
+
     digest, files = hashlib.sha256(), _dependencies(module, whole_packages)
     for file, content in sorted(files.items(), key=lambda item: (item[0].name, item[1])):
         status = file.stat()

@@ -2,12 +2,13 @@
 
 import logging
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import Distribution, entry_points
 from pkgutil import resolve_name
+from typing import Any
 
 import pluggy
 
@@ -48,7 +49,12 @@ class CommandEntry:
     name: str
     summary: str
     target: str
-    distribution: str
+    owner: Distribution | None = None
+
+    @property
+    def distribution(self) -> str:
+        """Read only for a message, since parsing a package's metadata is slow."""
+        return self.owner.name if self.owner else "reid-core"
 
 
 @contextmanager
@@ -77,25 +83,37 @@ class Registry:
     entries: list[Entry] = field(default_factory=list)
     commands: list[CommandEntry] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self._manager = pluggy.PluginManager(hooks.PROJECT)
+        self._manager.add_hookspecs(hooks.SPECIFICATIONS)  # type: ignore[arg-type]
+
     def add(self, plugin: object, distribution: str, version: str) -> None:
-        """Record all that a plugin declares or, if any of its hooks is wrong, nothing."""
-        # A manager of its own keeps one plugin's fault from reaching the others.
-        manager = pluggy.PluginManager(hooks.PROJECT)
-        manager.add_hookspecs(hooks.SPECIFICATIONS)  # type: ignore[arg-type]
-        manager.register(plugin)
-        manager.check_pending()
-        commands = [
-            CommandEntry(_name(command), command.summary, command.target, distribution)
-            for declared in manager.hook.reid_commands()
-            for command in declared
-        ]
-        self.entries += [
-            _entry(component, kind, distribution, version)
-            for kind in Kind
-            for declared in getattr(manager.hook, kind.hook)()
-            for component in declared
-        ]
-        self.commands += commands
+        """Record all of a plugin's components or, if any of its hooks is wrong, none."""
+        with self._alone(plugin) as hook:
+            self.entries += [
+                _entry(component, kind, distribution, version)
+                for kind in Kind
+                for declared in getattr(hook, kind.hook)()
+                for component in declared
+            ]
+
+    def add_commands(self, plugin: object, owner: Distribution) -> None:
+        with self._alone(plugin) as hook:
+            self.commands += [
+                CommandEntry(_name(command), command.summary, command.target, owner)
+                for declared in hook.reid_commands()
+                for command in declared
+            ]
+
+    @contextmanager
+    def _alone(self, plugin: object) -> Iterator[pluggy.HookRelay]:
+        """The hooks with only this plugin behind them, so that its fault reaches no other."""
+        try:
+            self._manager.register(plugin)
+            self._manager.check_pending()
+            yield self._manager.hook
+        finally:
+            self._manager.unregister(plugin)
 
     def of_kind(self, *kinds: Kind) -> list[Entry]:
         return [entry for entry in self.entries if entry.kind in kinds]
@@ -124,21 +142,28 @@ def _entry(component: Component, kind: Kind, distribution: str, version: str) ->
 
 @cache
 def installed() -> Registry:
-    """Load each entry point on its own, so that a broken plugin stops nothing else."""
+    registry, origin = Registry(), cache(lambda owner: (owner.name, owner.version))
+    _each_plugin(lambda plugin, owner: registry.add(plugin, *origin(owner)))
+    return registry
+
+
+def commands() -> list[CommandEntry]:
+    """Apart from the components, which `reid --help` need not wait for."""
     registry = Registry()
+    _each_plugin(registry.add_commands)
+    return registry.commands
+
+
+def _each_plugin(use: Callable[[object, Any], None]) -> None:
+    """Load each entry point on its own, so that a broken plugin stops nothing else."""
     # A bundled plugin that is also installed alone is one module, not two rivals.
     points = {point.value: point for point in entry_points(group=hooks.ENTRY_POINT_GROUP)}
-    origin = cache(lambda distribution: (distribution.name, distribution.version))
     for point in points.values():
-        distribution, version = origin(point.dist)
         try:
-            registry.add(point.load(), distribution, version)
+            use(point.load(), point.dist)
         except (Exception, SystemExit) as error:
-            problem = f"{type(error).__name__}: {error}"
-            log.warning(
-                "Skipped the broken plugin %s from %s: %s", point.name, distribution, problem
-            )
-    return registry
+            owner, problem = point.dist and point.dist.name, f"{type(error).__name__}: {error}"
+            log.warning("Skipped the broken plugin %s from %s: %s", point.name, owner, problem)
 
 
 def plugins(name: str | None = None) -> list[Entry]:

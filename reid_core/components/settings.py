@@ -8,8 +8,6 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
 
-import msgspec
-
 from reid_core.errors import InputError, suggest
 
 REQUIRED = inspect.Parameter.empty
@@ -71,6 +69,8 @@ class Parameter:
 
     def convert(self, value: object) -> Any:
         """The value as the constructor wants it, or None if the setting cannot take it."""
+        import msgspec  # Here, so that `reid --help` does not wait for it.
+
         if get_origin(self.type) is Literal:
             return {str(c).lower(): c for c in get_args(self.type)}.get(str(value).lower())
         try:

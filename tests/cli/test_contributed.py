@@ -1,4 +1,5 @@
 import sys
+from types import SimpleNamespace
 from typing import Annotated
 
 import pytest
@@ -22,13 +23,13 @@ greetings.command()(greet)
 @pytest.fixture
 def bring(monkeypatch):
     plugins = registry.Registry()
-    monkeypatch.setattr(registry, "installed", lambda: plugins)
+    monkeypatch.setattr(registry, "commands", lambda: plugins.commands)
     monkeypatch.setitem(sys.modules, "toy", sys.modules[__name__])
 
     def add(name, target, distribution="toys"):
         declared = [Command(name, "A toy's summary.", target)]
         plugin = type("Plugin", (), {"reid_commands": hookimpl(lambda self: declared)})
-        plugins.add(plugin(), distribution, "1.0")
+        plugins.add_commands(plugin(), SimpleNamespace(name=distribution))
 
     return add
 
