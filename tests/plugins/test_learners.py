@@ -9,7 +9,7 @@ from helpers import labels, people, squared
 from reid_cosine.metric import Cosine
 from reid_kissme.metric import Kissme
 from reid_nfst.metric import Nfst
-from reid_subspace import problems, spaces, tuning
+from reid_subspace import learner, problems, spaces, tuning
 from reid_xqda.metric import Xqda
 
 
@@ -119,7 +119,25 @@ def test_tuning_validates_only_on_unseen_rows(rng):
     assert honest.choices_.get("validation_map", 0) < 60
 
 
-def test_cosine_is_used_and_weighted_if_it_validates_better(rng):
+@pytest.mark.parametrize("count", [10, 60], ids=["whitened", "tuned"])
+def test_a_stage_trained_on_few_images_counts_for_less(rng, monkeypatch, count):
+    identities = np.repeat(np.arange(count), 4)
+    features, unseen = people(rng, identities, 40, noise=1), np.flatnonzero(identities < 8)
+
+    def distances(trusted, **given):
+        monkeypatch.setattr(learner, "TRUSTED_IMAGES", trusted)
+        embeddings = Xqda().fit(features, labels(identities), **given).transform(features)
+        return squared(embeddings[:9], embeddings[9:])
+
+    enough = len(features)
+    full = distances(enough, unseen=unseen)
+    np.testing.assert_allclose(distances(16 * enough, unseen=unseen), full / 4, 1e-3)
+    np.testing.assert_array_equal(distances(enough // 2, unseen=unseen), full)
+    np.testing.assert_array_equal(distances(16 * enough), distances(enough))
+
+
+def test_cosine_is_used_and_weighted_if_it_validates_better(rng, monkeypatch):
+    monkeypatch.setattr(learner, "TRUSTED_IMAGES", 240)
     identities = np.repeat(np.arange(60), 4)
     features = people(rng, identities, 400, noise=1.5)
     features[:200, 200:] = features[200:, :200] = 0  # Training says nothing of the unseen people.
@@ -132,12 +150,15 @@ def test_cosine_is_used_and_weighted_if_it_validates_better(rng):
     )
 
 
-def test_cosine_on_a_networks_features_keeps_to_dims(rng):
+def test_cosine_on_a_networks_features_keeps_to_dims_given_enough_images(rng, monkeypatch):
     identities = np.repeat(np.arange(60), 4)
     signal = people(rng, identities, 16, noise=0.5)
     signal[:200, 8:] = signal[200:, :8] = 0
     features = signal @ np.linalg.qr(rng.normal(size=(400, 16)))[0].T.astype("f4")
     metric = Xqda(dims=16).fit(features, labels(identities), unseen=np.arange(200, 240))
+    assert metric.transform(features).shape == (240, 400)
+    monkeypatch.setattr(learner, "AXES_IMAGES", 240)
+    metric.fit(features, labels(identities), unseen=np.arange(200, 240))
     assert metric.choices_["rule"].startswith("cosine")
     short, whole = metric.transform(features), Cosine().transform(features)
     assert short.shape == (240, 16)

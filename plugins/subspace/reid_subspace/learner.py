@@ -1,6 +1,6 @@
 """What xqda, nfst and kissme share. Each supplies only its `directions`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import accumulate
 from typing import Annotated, Any, Self
@@ -26,6 +26,9 @@ STRIPES_SHARE = 1.5
 WIDE = 50_000
 FEW_ROWS = 16
 """Up to this many, reading 8 bits beats BLAS on 32."""
+TRUSTED_IMAGES = 10_000
+"""A stage that was trained on fewer adds less to other branches than its own score suggests."""
+AXES_IMAGES = 4_000
 
 
 @dataclass
@@ -62,6 +65,9 @@ class Learner:
         bool, Setting("Keep projections in 8 bits, so that a few wide rows are embedded sooner.")
     ] = False
 
+    gain_ = 1.0
+    """Of whitened cosine. A block has its own."""
+
     @property
     def tunes(self) -> bool:
         return self.reg is None
@@ -91,6 +97,7 @@ class Learner:
         vars(self).pop("_projections", None)
         if self.tunes and people_seen_twice(labels) < FEW_PEOPLE:
             self.whitening_axes_, self.shrinkage_ = learn_whitening(features, labels)
+            self.gain_ = _trust(features, unseen) ** 0.5
             self.choices_: dict[str, Any] = {"rule": "whitened cosine (too few identities)"}
             return self
         if not self.columns or self.columns >= features.shape[1]:
@@ -113,6 +120,7 @@ class Learner:
             with task("Tuning"):
                 solve = partial(self.directions, dims=self.dims)
                 choice = choose(problem.space, labels, unseen, solve, problem.variance, self.unit)
+            choice = replace(choice, weight=choice.weight * _trust(features, unseen))
             self.choices_ = choice.summary()
         else:
             choice = Choice(self.reg, float(self.unit or 0))
@@ -137,7 +145,7 @@ class Learner:
         if not self.blocks_:
             axes, shrinkage = self.whitening_axes_, self.shrinkage_
             whitened: Any = features - (features @ axes * shrinkage) @ axes.T
-            return unit_rows(whitened)
+            return unit_rows(whitened, self.gain_)
 
         # A lone row waits on memory for wide projections, and two cores fetch them sooner.
         each = side_by_side if len(features) == 1 and features.size > WIDE else map
@@ -152,7 +160,7 @@ class Learner:
         if not self.blocks_:
             along = graph.op("MatMul", features, self.whitening_axes_ * self.shrinkage_)
             removed = graph.op("MatMul", along, self.whitening_axes_.T)
-            return graph.shorten(graph.op("Sub", features, removed))
+            return graph.op("Mul", graph.shorten(graph.op("Sub", features, removed)), self.gain_)
         embeddings = []
         for block, projection in zip(self.blocks_, self._projections, strict=True):
             part = features
@@ -173,10 +181,12 @@ class Learner:
         return part if (projection := self._projections[number]) is None else part @ projection
 
     def _main_axes(self, features: Floats, unseen: Indices | None) -> Floats | None:
-        """A trained network's features fill few directions, so cosine needs only those."""
-        if unseen is None or not self.dims or self.dims >= features.shape[1]:
+        """A trained network's features fill few directions. It takes many images to find them."""
+        count, width = features.shape
+        if unseen is None or not self.dims or self.dims >= width or count < AXES_IMAGES:
             return None
-        return principal_axes(take_rows(features, sample_rows(len(features), 4_000)), self.dims)[0]
+        sample = take_rows(features, sample_rows(count, AXES_IMAGES))
+        return principal_axes(sample, self.dims)[0]
 
     def _learn(self, problem: Problem, pairs: Pairs, reg: float, dims: int | None) -> Floats:
         directions = self.directions(problem.space, pairs, reg, dims)
@@ -196,6 +206,11 @@ class Learner:
             block["levels"].T * block["steps"] if "levels" in block else block["projection"]
             for block in self.blocks_
         ]
+
+
+def _trust(features: Floats, unseen: Indices | None) -> float:
+    """What the branch's weight is multiplied by. Only a supervised stage leaves rows `unseen`."""
+    return 1.0 if unseen is None else min(1.0, len(features) / TRUSTED_IMAGES) ** 0.5
 
 
 def _stripes(heights: Floats | None, count: int) -> list[Indices]:
