@@ -26,6 +26,8 @@ FEWEST = 6
 """With fewer tracks, there is no telling what a coincidence looks like."""
 FOLDS, MEMORISED = 3, 2_500
 """Up to this many tracks, a metric would learn its own links by heart, the wrong ones too."""
+CLARITY, SAY = (0.3, 0.4), (0.25, 0.8)
+"""The clearer the groups in the first embeddings, the less a learned metric can add to them."""
 
 
 @dataclass
@@ -54,11 +56,12 @@ class Mutual:
             ):
                 return links
             scores = Scores.of(embeddings, visits, travel)
+            say = float(np.interp(first.clarity, CLARITY, SAY))
             for turn in range(self.rounds):
                 if turn:
                     survey = first.after(people)
                     travel = better_founded(sightings.travel, Travel.learn(visits, people))
-                    scores = _scores_from(people, space, embeddings, visits, travel)
+                    scores = _scores_from(people, space, embeddings, say, visits, travel)
                 grouping, before = Grouping.of(scores, survey, sightings, forbidden), people
                 people = grouping.people
                 advance(1)
@@ -69,17 +72,27 @@ class Mutual:
 
 
 def _scores_from(
-    people: Indices, space: Space, first: Floats, visits: Visits, travel: Travel | None
+    people: Indices,
+    space: Space,
+    first: Floats,
+    say: float,
+    visits: Visits,
+    travel: Travel | None,
 ) -> Scores:
-    """On a small site, each track is scored by a metric that has not seen its person.
+    """A metric repeats the errors of its links, so the `first` embeddings keep some `say`.
 
-    That metric rests on little, so the `first` embeddings keep half of the say.
+    On a small site, each track is scored by a metric that has not seen its person. That rests on
+    little, so it has half of the say at most.
     """
+
+    def score(known: Indices, share: float) -> Scores:
+        both = np.hstack([space.learn(known) * (1 - share) ** 0.5, first * share**0.5])
+        return Scores.of(both, visits, travel)
+
     if len(people) > MEMORISED:
-        return Scores.of(space.learn(people), visits, travel)
+        return score(people, say)
     folds, tracks = people % FOLDS, np.arange(len(people))
-    unseen = (space.learn(np.where(folds == fold, -1, people)) for fold in range(FOLDS))
-    each = [Scores.of(np.hstack([learned, first]) * 0.5**0.5, visits, travel) for learned in unseen]
+    each = [score(np.where(folds == fold, -1, people), max(say, 0.5)) for fold in range(FOLDS)]
     return Scores(
         np.stack([scores.neighbours for scores in each])[folds, tracks],
         np.stack([scores.values for scores in each])[folds, tracks],
