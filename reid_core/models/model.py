@@ -1,6 +1,7 @@
 """A fitted recipe, for daily use."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -13,12 +14,16 @@ from reid_core.data.arrays import Channels
 from reid_core.data.dataset import Indices, Sample
 from reid_core.data.embeddings import with_gaps
 from reid_core.data.files import read_bytes
+from reid_core.data.pictures import EmptyBoxError
 from reid_core.data.travel import Travel
+from reid_core.engine.batch import Batch, Workshop
+from reid_core.engine.extractor import Extractor
 from reid_core.engine.resources import Resources
 from reid_core.models import model_file
 from reid_core.recipes.plan import Planner
 from reid_core.sources.opening import Pictures, open_images
 from reid_core.sources.screening import screen
+from reid_core.toolkit.parallel import lone_picture
 
 
 class Model:
@@ -64,10 +69,11 @@ class Model:
             channels: "rgb", or "bgr" as OpenCV has it. Colour arrays need one.
             jobs: How many cores to use; all of them by default.
         """
-        resources = Resources(jobs)
         samples = open_images(images, Planner(), channels or self.channels, boxes)
+        if len(samples) == 1 and samples[0].pixels:
+            return self._embed_lone(samples, jobs)
         rows = screen(samples, skip_unreadable=False).usable(np.arange(len(samples)))
-        return with_gaps(self.embed_rows(samples, rows, resources), rows, len(samples))
+        return with_gaps(self.embed_rows(samples, rows, Resources(jobs)), rows, len(samples))
 
     def embed_rows(
         self,
@@ -82,6 +88,21 @@ class Model:
             samples, self.fitted.stages, self.fitted.pipeline.specs
         ) as extractor:
             return self.fitted.embed(extractor, rows, pools)
+
+    def _embed_lone(self, samples: Sequence[Sample], jobs: int | None) -> Floats:
+        """Screening and scheduling would add a tenth to the time of one picture in memory."""
+        batch = Batch(self._workshop, np.zeros(1, np.int64), samples, lambda node: None)
+        try:
+            with lone_picture(jobs):
+                return np.concatenate(self.fitted.embed_branches(batch), axis=1)
+        except EmptyBoxError:
+            if not samples[0].box:
+                raise
+            return np.full((1, self.width), np.nan, np.float32)
+
+    @cached_property
+    def _workshop(self) -> Workshop:
+        return Extractor([], self.fitted.stages).workshop
 
     def fit(self, images: object = None, identities: object = None) -> Self:
         """Does nothing. A scikit-learn pipeline calls it."""

@@ -23,7 +23,7 @@ from reid_core.models.training import StageTraining
 from reid_core.recipes.plan import Branch, Planner, Spec
 from reid_core.recipes.recipe import Recipe
 from reid_core.toolkit.arrays import gather, unit_rows
-from reid_core.toolkit.parallel import limit_libraries
+from reid_core.toolkit.parallel import lone_picture
 from reid_core.toolkit.progress import task
 
 VALIDATION_SHARE, VALIDATION_PEOPLE = 0.1, 60
@@ -161,8 +161,7 @@ class Fitted:
                 self.stages[node], vectors, np.flatnonzero(np.isin(batch.rows, first_rows))
             )
 
-        # BLAS threads gain one picture nothing, and spin on afterwards, in the next one's way.
-        with limit_libraries(1) if len(batch.rows) == 1 else nullcontext():
+        with lone_picture() if len(batch.rows) == 1 else nullcontext():
             batch.compute_side_by_side(list(self.pipeline.outputs.values()))
             return [head.embed(batch, pool) for head in self.heads]
 

@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import Context, ContextVar
 from functools import cache, lru_cache
 from typing import Any
@@ -18,6 +18,7 @@ from reid_core.errors import InputError
 
 _CORES: int = cpu_count()  # It heeds a container's quota.
 _jobs = ContextVar("jobs", default=_CORES)
+_lone = ContextVar("lone", default=False)
 _lock = threading.Lock()
 _limits: list[int] = []
 _usual: dict[str, int] = {}
@@ -63,10 +64,25 @@ def limit_libraries(threads: int) -> Iterator[None]:
 @contextmanager
 def limit_jobs(count: int | None) -> Iterator[None]:
     """Use at most this many cores inside the block, for linear algebra too."""
+    with _jobs.set(_allowed(count)), limit_libraries(jobs()):
+        yield
+
+
+@contextmanager
+def lone_picture(count: int | None = None) -> Iterator[None]:
+    """Like `limit_jobs`. BLAS threads gain one picture nothing, and spin on in the next's way."""
+    with _jobs.set(_allowed(count)), _one_library_thread(), _lone.set(True):
+        yield
+
+
+def _one_library_thread() -> AbstractContextManager[None]:
+    return nullcontext() if _lone.get() else limit_libraries(1)
+
+
+def _allowed(count: int | None) -> int:
     if count is not None and count < 1:
         raise InputError(f"The number of jobs must be at least 1, not {count}.")
-    with _jobs.set(min(count or jobs(), _CORES)), limit_libraries(jobs()):
-        yield
+    return min(count or jobs(), _CORES)
 
 
 def runs(count: int, length: int) -> list[slice]:
@@ -120,7 +136,7 @@ def side_by_side[T, R](function: Callable[[T], R], items: Sequence[T]) -> list[R
         for number, item in waiting:
             results[number] = function(item)
 
-    with limit_libraries(1):
+    with _one_library_thread():
         helpers = [_helpers(os.getpid()).submit(Context().run, work) for _ in range(workers - 1)]
         try:
             Context().run(work)

@@ -93,7 +93,18 @@ def test_boxes_that_cover_no_pixel_keep_their_rows(model, tmp_path):
         vectors = model.embed(source, boxes=boxes, channels="rgb")
         np.testing.assert_allclose(vectors[[4, 0]], model.embed(images, channels="rgb"), atol=1e-4)
         assert np.isnan(vectors[1:4]).all()
+        alone = [model.embed(source, boxes=[box], channels="rgb") for box in boxes]
+        np.testing.assert_allclose(np.vstack(alone), vectors, atol=1e-4)
     assert model.embed(frame, boxes=[], channels="rgb").shape == (0, model.width)
+
+
+def test_a_lone_picture_is_refused_as_one_of_several_is(model):
+    picture = demo_images(1)[0]
+    for pictures in ([picture[:0]], [picture[:0], picture]):
+        with pytest.raises(InputError, match="covers no pixel"):
+            model.embed(pictures, channels="rgb")
+    with pytest.raises(InputError, match="at least 1"):
+        model.embed(picture, channels="rgb", jobs=0)
 
 
 def test_cosine_fits_on_a_folder_with_no_labels(tmp_path, reid):

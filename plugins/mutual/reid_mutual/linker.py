@@ -82,7 +82,7 @@ def _scores_from(
     """A metric repeats the errors of its links, so the `first` embeddings keep some `say`.
 
     On a small site, each track is scored by a metric that has not seen its person. That rests on
-    little, so it has half of the say at most.
+    little, so the say is always half.
     """
 
     def score(known: Indices, share: float) -> Scores:
@@ -92,7 +92,7 @@ def _scores_from(
     if len(people) > MEMORISED:
         return score(people, say)
     folds, tracks = people % FOLDS, np.arange(len(people))
-    each = [score(np.where(folds == fold, -1, people), max(say, 0.5)) for fold in range(FOLDS)]
+    each = [score(np.where(folds == fold, -1, people), 0.5) for fold in range(FOLDS)]
     return Scores(
         np.stack([scores.neighbours for scores in each])[folds, tracks],
         np.stack([scores.values for scores in each])[folds, tracks],

@@ -22,12 +22,26 @@ class _FromPlanes(nn.Module):  # type: ignore[misc,unused-ignore]
         return self.network((255 * planes).permute(0, 2, 3, 1))
 
 
+class _Affine(nn.Module):  # type: ignore[misc,unused-ignore]
+    """A vector's batch norm. ONNX Runtime's own takes each value alone, and a tenth of a pass."""
+
+    def __init__(self, norm: Any) -> None:
+        super().__init__()
+        self.scale = (norm.weight / (norm.running_var + norm.eps).sqrt()).detach()
+        self.shift = (norm.bias - norm.running_mean * self.scale).detach()
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        return vectors * self.scale + self.shift
+
+
 def convert(
     network: nn.Module, weights: Mapping[str, NDArray[Any]], size: tuple[int, int]
 ) -> bytes:
     """An ONNX model that takes any number of RGB planes from 0 to 1."""
     require_extra("onnxscript", "onnx", "Converting a network to ONNX")
     network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
+    if isinstance(neck := getattr(network, "neck", None), nn.BatchNorm1d):
+        network.neck = _Affine(neck)
     planar, example = _FromPlanes(network).eval(), (torch.zeros(2, 3, *size),)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     try:
