@@ -10,7 +10,7 @@ from reid_core.data.tracks import Visits
 from reid_core.models.sightings import broken_promise
 from reid_core.toolkit.arrays import unit_rows
 from reid_link.evaluator import LinkScores
-from reid_mutual import candidates, metric
+from reid_mutual import candidates, linker, metric
 from reid_mutual.linker import Mutual
 from reid_mutual.merging import forbidding, merge
 
@@ -60,6 +60,13 @@ def test_strangers_stay_apart(rng):
 
 def test_regulars_do_not_swallow_visitors(rng):
     assert figures(*site(rng, [8] * 30 + [1] * 150))["bcubed_f"] > 90
+
+
+def test_later_rounds_do_not_merge_lookalikes_that_good_embeddings_tell_apart(rng, monkeypatch):
+    monkeypatch.setattr(linker, "MEMORISED", 0)  # As on a large site.
+    given, truth = site(rng, rng.integers(2, 9, 120), noise=0.9, width=256)
+    uniforms = rng.normal(0, 1.4, (40, 256)).astype("f")[truth % 40]
+    assert figures(replace(given, vectors=given.vectors + uniforms), truth)["bcubed_f"] > 95
 
 
 def test_times_help_where_looks_are_not_enough(rng):
