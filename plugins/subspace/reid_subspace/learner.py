@@ -114,7 +114,8 @@ class Learner:
         self, features: Floats, labels: Labels, unseen: Indices | None, heights: Floats | None
     ) -> Self:
         pairs, stripes = Pairs(labels), _stripes(heights, self.stripes)
-        upcoming = problems(features, stripes, self.exact)
+        # A tuned λ is only good to a factor of three, which dwarfs float32's rounding.
+        upcoming = problems(features, stripes, self.exact, rough=self.tunes and not self.exact)
         problem = next(upcoming)
         if self.reg is None:
             with task("Tuning"):

@@ -22,11 +22,13 @@ PCA_WIDTH, STRIPE_WIDTH, PCA_IMAGES = 4_096, 1_024, 8_192
 class Problem:
     """Features as a `Space`. If they have been reduced, `axes` lead back to the real ones."""
 
-    def __init__(self, features: Floats, exact: bool | None, axes: Floats | None = None) -> None:
+    def __init__(
+        self, features: Floats, exact: bool | None, rough: bool, axes: Floats | None = None
+    ) -> None:
         self._features, self._axes = features, axes
         self.variance = float(_sample(features, 200).var(axis=0).sum()) or 1.0
         # With very many images, one pass for the covariances is cheaper than iterating.
-        self.space = space_of(features, True if len(features) > MAX_GRAM else exact)
+        self.space = space_of(features, True if len(features) > MAX_GRAM else exact, rough)
 
     def projection(self, directions: Matrix, normalise: bool) -> Floats:
         """Weights on the real features, if asked so scaled that embeddings are about 1 long."""
@@ -38,12 +40,15 @@ class Problem:
         return weights if self._axes is None else self._axes @ weights
 
 
-def problems(features: Floats, stripes: Sequence[Indices], exact: bool | None) -> Iterator[Problem]:
+def problems(
+    features: Floats, stripes: Sequence[Indices], exact: bool | None, rough: bool = False
+) -> Iterator[Problem]:
     """One for all the columns, and then one for each stripe's."""
     if len(features) <= MAX_GRAM or features.shape[1] <= PCA_WIDTH:
-        yield Problem(features, exact)
+        yield Problem(features, exact, rough)
         for columns in stripes:
-            yield Problem(map_rows(partial(np.take, indices=columns, axis=1), features), exact)
+            take = partial(np.take, indices=columns, axis=1)
+            yield Problem(map_rows(take, features), exact, rough)
         return
 
     with task("Reducing features"):
@@ -56,7 +61,7 @@ def problems(features: Floats, stripes: Sequence[Indices], exact: bool | None) -
         reduced = map_rows(reduce, features)  # In one pass, since they may have to come from disk.
     edges = np.cumsum([each.shape[1] for each in axes[:-1]], dtype=int)
     for part, each in zip(np.split(reduced, edges, axis=1), axes, strict=True):
-        yield Problem(map_rows(np.copy, part) if stripes else part, exact, each)
+        yield Problem(map_rows(np.copy, part) if stripes else part, exact, rough, each)
 
 
 def _all_axes(sample: Floats, stripes: Sequence[Indices]) -> list[Floats]:

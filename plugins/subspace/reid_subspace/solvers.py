@@ -1,5 +1,7 @@
 """XQDA's generalised eigenproblem, Σ_E·w = μ(Σ_I + λI)·w."""
 
+from functools import partial
+
 import numpy as np
 import scipy
 
@@ -15,20 +17,20 @@ SETTLED_GAIN = 0.02
 def discriminants(space: Space, pairs: Pairs, reg: float, dims: int | None) -> Matrix:
     """The eigenvectors with μ > 1 as columns, scaled so that wᵀ(Σ_I + λI)w = 1 − 1/μ."""
     if space.exact:
-        coordinates, lift = space.coordinates()
-        vectors, ratios = _above_one(*_eigenpairs(coordinates, pairs, reg), dims)
-        vectors = lift(vectors)
+        vectors, ratios = _above_one(*_eigenpairs(*space.covariances(pairs), reg), dims)
+        vectors = space.lift(vectors)
     else:
         vectors, ratios = _iterate(space, pairs, reg, dims)
     # If nothing separates people, the best direction must do.
     return vectors * np.sqrt(1 - 1 / ratios).astype(vectors.dtype) if ratios[0] > 1 else vectors
 
 
-def _eigenpairs(coordinates: Matrix, pairs: Pairs, reg: float) -> tuple[Matrix, Matrix]:
-    """Solve in an orthonormal basis, given the images' coordinates in it. Large μ go first."""
-    intra, extra = pairs.covariances(coordinates)
-    ratios, vectors = scipy.linalg.eigh(extra, add_ridge(intra, reg), check_finite=False)
-    return vectors[:, ::-1], ratios[::-1]
+def _eigenpairs(intra: Matrix, extra: Matrix, reg: float) -> tuple[Matrix, Matrix]:
+    """Large μ go first. SciPy's `eigh` holds the GIL, so trials would wait for each other in it."""
+    factor = np.linalg.cholesky(add_ridge(intra.copy(), reg))
+    divide = partial(scipy.linalg.solve_triangular, factor, lower=True, check_finite=False)
+    ratios, vectors = np.linalg.eigh(divide(divide(extra).T))
+    return divide(vectors, trans="T")[:, ::-1], ratios[::-1]
 
 
 def _above_one(vectors: Matrix, ratios: Matrix, dims: int | None) -> tuple[Matrix, Matrix]:
@@ -51,7 +53,7 @@ def _iterate(space: Space, pairs: Pairs, reg: float, dims: int | None) -> tuple[
     weight = -1.0
     for refinement in range(MAX_REFINEMENTS + 1):
         straighten = orthonormaliser(space.overlaps(basis, coordinates))
-        vectors, ratios = _eigenpairs(coordinates @ straighten, pairs, reg)
+        vectors, ratios = _eigenpairs(*pairs.covariances(coordinates @ straighten), reg)
         kept = max(1, np.count_nonzero(ratios[: dims and 2 * dims] > 0.25))
         rotation = (straighten @ vectors[:, :kept]).astype(np.float32)
         basis, coordinates, ratios = basis @ rotation, coordinates @ rotation, ratios[:kept]

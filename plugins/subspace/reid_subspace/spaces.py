@@ -5,6 +5,7 @@ w = Xᵀa, so they never meet a width × width matrix.
 """
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -29,9 +30,13 @@ class Tall:
         self.mean = features.mean(axis=0, dtype=np.float64).astype(np.float32)
         release(features)
 
-    def coordinates(self) -> tuple[Matrix, Linear]:
-        """The images in an orthonormal basis, and the map from vectors in it to directions."""
-        return self.features, lambda vectors: vectors
+    def covariances(self, pairs: Pairs) -> tuple[Matrix, Matrix]:
+        """Σ_I and Σ_E in an orthonormal basis."""
+        return pairs.covariances(self.features)
+
+    def lift(self, vectors: Matrix) -> Matrix:
+        """From vectors in that basis to directions."""
+        return vectors
 
     def regressor(self, pairs: Pairs, reg: float) -> Linear:
         """The map from targets Y to (Σ_I + λI)⁻¹XᵀY."""
@@ -68,13 +73,16 @@ class Wide:
 
     def __init__(self, gram: Matrix, exact: bool) -> None:
         self.gram, self.exact = gram, exact
+        self._covariances: dict[Pairs, tuple[Matrix, Matrix]] = {}
 
-    def coordinates(self) -> tuple[Matrix, Linear]:
-        # The rows of K's Cholesky factor have the same inner products as the images.
-        factor = np.linalg.cholesky(add_ridge(self.gram.copy(), 1e-30).astype(np.float64))
-        return factor, lambda vectors: scipy.linalg.solve_triangular(
-            factor, vectors, lower=True, trans="T"
-        )
+    def covariances(self, pairs: Pairs) -> tuple[Matrix, Matrix]:
+        if pairs not in self._covariances:  # Tuning asks again for each λ.
+            self._covariances[pairs] = pairs.covariances(self._coordinates)
+        return self._covariances[pairs]
+
+    def lift(self, vectors: Matrix) -> Matrix:
+        lifted = scipy.linalg.solve_triangular(self._coordinates, vectors, lower=True, trans="T")
+        return lifted.astype(self.gram.dtype, copy=False)
 
     def regressor(self, pairs: Pairs, reg: float) -> Linear:
         """With Σ_I = XᵀS²X, Woodbury's identity gives Xᵀ(Y − S(SKS + λI)⁻¹SKY) / λ."""
@@ -107,15 +115,21 @@ class Wide:
         axes, variances = leading_axes(self.gram, count)
         return axes / np.sqrt(variances)
 
+    @cached_property
+    def _coordinates(self) -> Matrix:
+        """The rows of K's Cholesky factor have the same inner products as the images."""
+        return np.linalg.cholesky(add_ridge(self.gram.copy(), 1e-30).astype(np.float64))
+
 
 Space = Tall | Wide
 
 
-def space_of(features: Matrix, exact: bool | None = None) -> Space:
+def space_of(features: Matrix, exact: bool | None = None, rough: bool = False) -> Space:
+    """With `rough`, wide features are multiplied in float32 even for an exact solver."""
     exact = min(features.shape) <= EXACT_LIMIT if exact is None else exact
     if features.shape[1] <= len(features):
         return Tall(features, exact)
-    return Wide(centred_gram(features, _precision(exact)), exact)
+    return Wide(centred_gram(features, _precision(exact and not rough)), exact)
 
 
 def orthonormaliser(overlaps: Matrix) -> Matrix:
