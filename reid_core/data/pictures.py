@@ -118,6 +118,8 @@ class Picture:
 
     def resized(self, size: Size) -> NDArray[np.uint8]:
         """The crop as RGB, at one of the sizes named at the start. Shrinking is antialiased."""
+        if not self._resized and (pixels := self._ready_pixels()) is not None:
+            self._resized = {size: pixels}
         if not self._resized:  # All sizes at once, so that a batch never holds full-size crops.
             crop = self.crop()
             self._resized = {each: np.asarray(resize(crop, each)) for each in self._sizes}
@@ -130,6 +132,14 @@ class Picture:
         if self._content is None:
             self._content = self._reader.content(self._sample)
         return self._content
+
+    def _ready_pixels(self) -> NDArray[np.uint8] | None:
+        """An array that has the only size that is wanted need not go through Pillow."""
+        content = self.content()
+        if isinstance(content, bytes) or {(*s, 3) for s in self._sizes} != {content.shape}:
+            return None
+        # A channel at a time, since NumPy is slow to copy a view of BGR whole.
+        return np.stack(np.unstack(content, axis=2), axis=2) if content.dtype == np.uint8 else None
 
 
 def resize(image: Image.Image, size: Size) -> Image.Image:

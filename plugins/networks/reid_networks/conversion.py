@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from reid_core import InputError
 from reid_core.errors import require_extra
+from reid_networks.networks import StripeMeans
 
 
 class _FromPlanes(nn.Module):  # type: ignore[misc,unused-ignore]
@@ -34,6 +35,19 @@ class _Affine(nn.Module):  # type: ignore[misc,unused-ignore]
         return vectors * self.scale + self.shift
 
 
+class _AsProduct(nn.Module):  # type: ignore[misc,unused-ignore]
+    """A linear pooling as one product. ONNX Runtime is slow at means along short axes."""
+
+    def __init__(self, pool: nn.Module) -> None:
+        super().__init__()
+        self.pool = pool
+
+    def forward(self, maps: Tensor) -> Tensor:
+        rows, columns = maps.shape[2:]
+        shares = self.pool(torch.eye(rows * columns).reshape(-1, 1, rows, columns))
+        return (shares.T @ maps.flatten(2).mT).flatten(1)
+
+
 def convert(
     network: nn.Module, weights: Mapping[str, NDArray[Any]], size: tuple[int, int]
 ) -> bytes:
@@ -42,6 +56,8 @@ def convert(
     network.load_state_dict({name: torch.tensor(value) for name, value in weights.items()})
     if isinstance(neck := getattr(network, "neck", None), nn.BatchNorm1d):
         network.neck = _Affine(neck)
+    if isinstance(pool := getattr(network, "pool", None), StripeMeans):
+        network.pool = _AsProduct(pool)
     planar, example = _FromPlanes(network).eval(), (torch.zeros(2, 3, *size),)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     try:

@@ -60,6 +60,19 @@ class Standardise(nn.Module):  # type: ignore[misc,unused-ignore]
         return (planes - self.mean[:, None, None]) / self.deviation[:, None, None]
 
 
+class StripeMeans(nn.Module):  # type: ignore[misc,unused-ignore]
+    """Each channel's mean over the whole map, and then over each stripe."""
+
+    def __init__(self, stripes: int) -> None:
+        super().__init__()
+        self.stripes = stripes
+
+    def forward(self, maps: Tensor) -> Tensor:
+        rows = maps.mean(dim=3)
+        parts = (rows, *rows.tensor_split(self.stripes, dim=2))
+        return torch.cat([part.mean(dim=2) for part in parts], dim=1)
+
+
 class Network(nn.Module):  # type: ignore[misc,unused-ignore]
     """A trunk, which ImageNet weights fit, and a neck that gives `parts` × `width` values.
 
@@ -113,10 +126,8 @@ class Network(nn.Module):  # type: ignore[misc,unused-ignore]
         if self.parts == 1:
             return self.neck(self.trunk(inputs))
         # A generalised mean, between the average and the maximum.
-        cubes = self.trunk.forward_features(inputs).float().pow(3).mean(dim=3)
-        parts = (cubes, *cubes.tensor_split(self.parts - 1, dim=2))
-        pooled = torch.cat([part.mean(dim=2) for part in parts], dim=1)
-        return self.neck(pooled.clamp(min=1e-9).pow(1 / 3))
+        pooled = self.pool(self.trunk.forward_features(inputs).float().pow(3))
+        return self.neck((pooled.clamp(min=1e-9).log() / 3).exp())  # Quicker than a cube root.
 
     def _divide(self, stripes: int) -> None:
         trunk = self.trunk
@@ -136,7 +147,7 @@ class Network(nn.Module):  # type: ignore[misc,unused-ignore]
                 f"Only a ResNet or a MobileNet from V3 on has stripes, and not {self.backbone}. "
                 "Set ide.stripes=0."
             )
-        self.parts, self.width = 1 + stripes, trunk.num_features
+        self.parts, self.width, self.pool = 1 + stripes, trunk.num_features, StripeMeans(stripes)
 
     def load_trunk(self, path: Path) -> None:
         """Take a file's weights, all of which must fit, but for its ImageNet classifier."""
