@@ -32,11 +32,12 @@ def commands(data: Annotated[list[str] | None, typer.Argument()] = None) -> None
 
 
 @app.command()
-def grid(data: list[str], metric: str = "xqda", trials: int = 10, jobs: int = 1) -> None:
+def grid(data: list[str], metric: str = "xqda", trials: int = 10, jobs: int | None = None) -> None:
     """Six methods on these data sets, as one grid and as separate commands."""
     from benchmarks import grid
 
-    grid.run(data, [f"--metric={metric}", f"--trials={trials}", f"--jobs={jobs}"])
+    cores = [f"--jobs={jobs}"] if jobs else []
+    grid.run(data, [f"--metric={metric}", f"--trials={trials}", *cores])
 
 
 @app.command()
@@ -84,7 +85,7 @@ def ksibi(
     overrides: Annotated[list[str] | None, typer.Option("--set")] = None,
     multi_query: bool = False,
 ) -> None:
-    """Ksibi's tables, on the first trial: supervised, unsupervised, no-metric, fv, fisher."""
+    """Ksibi, on one trial: supervised, no-network, unsupervised, no-metric, fv, fisher."""
     from benchmarks import ksibi
 
     ksibi.run(data, names or list(ksibi.FITS), overrides or [], multi_query)

@@ -19,12 +19,10 @@ from reid_core.recipes.recipe import load_recipe
 
 PAPER = load_recipe("ksibi2018")
 GFV, LGFV, IDE = range(3), range(3, 6), range(6, 7)
+FISHER_ROWS = {"GFV": GFV, "LGFV": LGFV, "GFV + LGFV": range(6)}
 FITS = {
-    "supervised": (
-        PAPER,
-        [],
-        {"GFV": GFV, "LGFV": LGFV, "GFV + LGFV": range(6), "IDE": IDE, "all": range(7)},
-    ),
+    "supervised": (PAPER, [], {**FISHER_ROWS, "IDE": IDE, "all": range(7)}),
+    "no-network": (replace(PAPER, features=PAPER.features[:6]), [], FISHER_ROWS),
     # Half a million values for each gallery image would not fit in memory, so they are folded.
     "unsupervised": (
         replace(PAPER, metric="cosine(dims=4096)"),
@@ -43,7 +41,8 @@ FITS = {
 
 
 def run(data: str, names: Sequence[str], overrides: Sequence[str], multi_query: bool) -> None:
-    print("| Row | Query | rank-1 / mAP | re-ranked |\n|---|---|---|---|")
+    print("| Row | Query | without its camera | rank-1 / mAP | re-ranked |\n|---|---|---|---|---|")
+    as_worded = Judge(Planner().component("cmc(own_camera=drop)", Kind.EVALUATOR), None, 0)
     for name in names:
         recipe, own, rows = FITS[name]
         planner = Planner([*overrides, *own])
@@ -72,7 +71,7 @@ def run(data: str, names: Sequence[str], overrides: Sequence[str], multi_query: 
                             (gallery, turn.gallery_labels),
                         )
                     )
-                    scores = judge.score(0, asked, searched)
+                    scores = as_worded.score(0, asked, searched) + judge.score(0, asked, searched)
                     cells = (f"{s.figures['rank1']:.2f} / {s.figures['map']:.2f}" for s in scores)
                     print(f"| {row} | {label} | {' | '.join(cells)} |", flush=True)
 

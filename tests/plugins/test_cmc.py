@@ -57,6 +57,16 @@ def test_cmc_never_falls_when_the_camera_rule_shortens_the_gallery(gallery):
     assert (scores.curves["cmc"] == 100).all()
 
 
+@pytest.mark.parametrize("gallery", ["multi", "single"])
+@pytest.mark.parametrize(("cameras", "expected"), [([0, 2, 1], 1 / 2), ([0, 0, 0], 1 / 3)])
+def test_the_querys_whole_camera_can_be_dropped_unless_it_is_the_only_one(
+    gallery, cameras, expected
+):
+    sides = queries([0], [0]), labels([1, 2, 0], cameras)
+    scores = evaluate([[1, 2, 3]], *sides, gallery=gallery, own_camera="drop")
+    assert scores.figures["map"] == pytest.approx(100 * expected)
+
+
 def test_other_people_from_the_querys_camera_stay():
     scores = evaluate([[0.1, 0.2]], queries([0], [0]), labels([1, 0], [0, 1]))
     assert scores.figures["rank1"] == 0

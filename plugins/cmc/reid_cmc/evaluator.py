@@ -31,6 +31,10 @@ class Cmc:
     draws: Annotated[
         int, Setting("How often a single-shot gallery is drawn.", at_least=1, at_most=1000)
     ] = 10
+    own_camera: Annotated[
+        Literal["keep", "drop"],
+        Setting("drop ignores other people from the query's camera too, which raises scores."),
+    ] = "keep"
 
     def evaluate(
         self, distances: Distances, query: Labels, gallery: Labels, rng: np.random.Generator
@@ -40,7 +44,10 @@ class Cmc:
         rank = SingleShot(matches, self.draws, rng) if single else MultiShot(matches)
 
         def rank_run(run: slice) -> list[np.ndarray]:
-            rows = enumerate(distances(run), run.start)
+            block = distances(run)
+            if self.own_camera == "drop":
+                block = np.where(matches.share_camera(run), np.inf, block)
+            rows = enumerate(block, run.start)
             return [rank(index, row) for index, row in rows if len(matches.right[index])]
 
         blocks = parallel_map(rank_run, query_runs(len(query), len(gallery)))

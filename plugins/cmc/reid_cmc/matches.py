@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reid_core import InputError
 from reid_core.contracts import Labels
@@ -15,6 +16,7 @@ class Matches:
     def __init__(self, query: Labels, gallery: Labels) -> None:
         self.query, self.gallery = query, gallery
         asked_from, seen_from = viewpoints_of_both(query.cameras, gallery.cameras)
+        self._asked_from, self._seen_from = asked_from, seen_from
 
         order = np.argsort(gallery.identities, kind="stable")
         starts, stops = (
@@ -31,6 +33,10 @@ class Matches:
 
         if not any(map(len, self.right)):
             raise InputError(f"No query has a possible match: {self._why_none(any_other_image)}")
+
+    def share_camera(self, queries: slice) -> NDArray[np.bool]:
+        """A row for each of these queries, and a column for each gallery image."""
+        return self._asked_from[queries, None] == self._seen_from
 
     def notes(self) -> Iterator[str]:
         if len(np.unique(self.gallery.identities)) == 1:
