@@ -175,3 +175,13 @@ def test_unreadable_files_stop_the_run_before_any_work_or_are_counted(awkward, r
     assert (
         reid("eval", awkward, "-f", "whosv2", "--skip-unreadable", "--json").json["unreadable"] == 2
     )
+
+
+@pytest.mark.parametrize("sizes", [[(2, 3)], [(2, 3), (4, 6)], [(3, 2)]])
+def test_a_view_of_bgr_is_resized_as_its_file_would_be(tmp_path, sizes):
+    Image.fromarray(COLOURS).save(tmp_path / "a.png")
+    bgr = COLOURS[..., ::-1].copy()
+    ours = Picture(Sample("a", pixels=lambda: bgr[..., ::-1]), sizes)
+    for size in sizes:
+        expected = Picture(Sample(str(tmp_path / "a.png")), sizes).resized(size)
+        np.testing.assert_array_equal(ours.resized(size), expected)

@@ -138,16 +138,20 @@ class Network(nn.Module):  # type: ignore[misc,unused-ignore]
             self._early_layers = [trunk.conv_stem, trunk.bn1, trunk.blocks[0]]
             *_, middle, last = (n for n, stage in enumerate(trunk.blocks) if _shrinks(stage[0]))
             _keep_rows(trunk.blocks[middle][0])
-            # Half of the last stage pays for the rows, and costs little accuracy.
-            kept, depth = -(-len(trunk.blocks[last]) // 2), len(trunk.blocks[last])
-            del trunk.blocks[last][kept:]
-            self.unused += tuple(f"blocks.{last}.{n}." for n in range(kept, depth))
+            # Late blocks pay for the rows, and add little accuracy on a site's few images.
+            self._keep_blocks(middle, -(-2 * len(trunk.blocks[middle]) // 3))
+            self._keep_blocks(last, 1)
         else:
             raise InputError(
                 f"Only a ResNet or a MobileNet from V3 on has stripes, and not {self.backbone}. "
                 "Set ide.stripes=0."
             )
         self.parts, self.width, self.pool = 1 + stripes, trunk.num_features, StripeMeans(stripes)
+
+    def _keep_blocks(self, stage: int, count: int) -> None:
+        blocks = self.trunk.blocks[stage]
+        self.unused += tuple(f"blocks.{stage}.{n}." for n in range(count, len(blocks)))
+        del blocks[count:]
 
     def load_trunk(self, path: Path) -> None:
         """Take a file's weights, all of which must fit, but for its ImageNet classifier."""
