@@ -107,13 +107,20 @@ def test_muon_steps_as_torchs_own_does(shape):
     assert (filters.flatten(1) - matrix).norm() < 0.03 * (matrix - start).norm()
 
 
-def test_a_mobilenet_with_stripes_takes_the_whole_trunks_weights(training, tmp_path):
+@pytest.mark.parametrize(("shallow", "depths"), [(False, [6, 3]), (True, [4, 1])])
+def test_a_mobilenet_with_stripes_takes_the_whole_trunks_weights(
+    training, tmp_path, shallow, depths
+):
     name, file = "mobilenetv4_conv_small", tmp_path / "w.safetensors"
     safetensors_torch.save_file(timm.create_model(name).state_dict(), file)
-    fitted = Ide(name, 1, weights=file, stripes=4, precision="bfloat16").fit(training)
+    fitted = Ide(name, 1, weights=file, stripes=4, precision="bfloat16", shallow=shallow)
+    fitted.fit(training)
+    assert [len(stage) for stage in fitted.network(False).trunk.blocks[2:4]] == depths
     assert fitted.transform(training.inputs[:2]).shape == (2, 5 * 960)
     with pytest.raises(InputError, match="Only a ResNet or a MobileNet"):
         Ide("test_efficientnet", 1, pretrained=False, stripes=4).fit(training)
+    with pytest.raises(InputError, match="shallow=false"):
+        Ide("resnet18", 1, pretrained=False, shallow=True).fit(training)
 
 
 def test_the_unsupervised_rows_ignore_the_training_labels(weights):

@@ -73,6 +73,9 @@ class Ide(NetworkDescriptor):
     mirror: Annotated[
         bool, Setting("Average each crop with its mirror image, which takes twice as long.")
     ] = False
+    shallow: Annotated[
+        bool, Setting("Train a MobileNet with stripes without more of its late blocks, for speed.")
+    ] = False
 
     pooling = "max"
     unread_by_fit = ("runtime", "mirror")
@@ -92,7 +95,9 @@ class Ide(NetworkDescriptor):
         from reid_networks.networks import Network
 
         download = initialise and self.pretrained and not self.weights
-        network = Network(self.backbone, self.needs_training, download, self.stripes, self.mirror)
+        network = Network(
+            self.backbone, self.needs_training, download, self.stripes, self.mirror, self.shallow
+        )
         if initialise and self.weights:
             network.load_trunk(self.weights)
         return network

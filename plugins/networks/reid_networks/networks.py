@@ -88,6 +88,7 @@ class Network(nn.Module):  # type: ignore[misc,unused-ignore]
         download: bool = False,
         stripes: int | None = None,
         mirror: bool = False,
+        shallow: bool = False,
     ) -> None:
         super().__init__()
         self.backbone, self.parts, self.mirror = backbone, 1, mirror
@@ -104,8 +105,10 @@ class Network(nn.Module):  # type: ignore[misc,unused-ignore]
             self.unused = ("classifier.",) if trained else ("classifier.6.",)
         if stripes is None:
             stripes = RESNET_STRIPES if isinstance(self.trunk, timm.models.ResNet) else 0
+        if shallow and not (stripes and isinstance(self.trunk, timm.models.MobileNetV3)):
+            raise InputError("Only a MobileNet with stripes is shallow. Set ide.shallow=false.")
         if trained and stripes:
-            self._divide(stripes)
+            self._divide(stripes, shallow)
         if trained and self.is_modern:
             self.neck = nn.BatchNorm1d(self.parts * self.width)
         self.standardise = Standardise(self.trunk)
@@ -129,7 +132,7 @@ class Network(nn.Module):  # type: ignore[misc,unused-ignore]
         pooled = self.pool(self.trunk.forward_features(inputs).float().pow(3))
         return self.neck((pooled.clamp(min=1e-9).log() / 3).exp())  # Quicker than a cube root.
 
-    def _divide(self, stripes: int) -> None:
+    def _divide(self, stripes: int, shallow: bool) -> None:
         trunk = self.trunk
         if isinstance(trunk, timm.models.ResNet):
             self._early_layers = [trunk.conv1, trunk.bn1, trunk.layer1]
@@ -138,9 +141,10 @@ class Network(nn.Module):  # type: ignore[misc,unused-ignore]
             self._early_layers = [trunk.conv_stem, trunk.bn1, trunk.blocks[0]]
             *_, middle, last = (n for n, stage in enumerate(trunk.blocks) if _shrinks(stage[0]))
             _keep_rows(trunk.blocks[middle][0])
-            # Late blocks pay for the rows, and add little accuracy on a site's few images.
-            self._keep_blocks(middle, -(-2 * len(trunk.blocks[middle]) // 3))
-            self._keep_blocks(last, 1)
+            # Late blocks pay for the rows, and add little accuracy.
+            if shallow:
+                self._keep_blocks(middle, -(-2 * len(trunk.blocks[middle]) // 3))
+            self._keep_blocks(last, 1 if shallow else -(-len(trunk.blocks[last]) // 2))
         else:
             raise InputError(
                 f"Only a ResNet or a MobileNet from V3 on has stripes, and not {self.backbone}. "
