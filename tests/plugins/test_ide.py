@@ -119,8 +119,6 @@ def test_a_mobilenet_with_stripes_takes_the_whole_trunks_weights(
     assert fitted.transform(training.inputs[:2]).shape == (2, 5 * 960)
     with pytest.raises(InputError, match="Only a ResNet or a MobileNet"):
         Ide("test_efficientnet", 1, pretrained=False, stripes=4).fit(training)
-    with pytest.raises(InputError, match="shallow=false"):
-        Ide("resnet18", 1, pretrained=False, shallow=True).fit(training)
 
 
 def test_the_unsupervised_rows_ignore_the_training_labels(weights):

@@ -74,7 +74,7 @@ class Ide(NetworkDescriptor):
         bool, Setting("Average each crop with its mirror image, which takes twice as long.")
     ] = False
     shallow: Annotated[
-        bool, Setting("Train a MobileNet with stripes without more of its late blocks, for speed.")
+        bool, Setting("A MobileNet with stripes drops more late blocks. Other networks ignore it.")
     ] = False
 
     pooling = "max"

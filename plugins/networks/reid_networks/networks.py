@@ -105,8 +105,6 @@ class Network(nn.Module):  # type: ignore[misc,unused-ignore]
             self.unused = ("classifier.",) if trained else ("classifier.6.",)
         if stripes is None:
             stripes = RESNET_STRIPES if isinstance(self.trunk, timm.models.ResNet) else 0
-        if shallow and not (stripes and isinstance(self.trunk, timm.models.MobileNetV3)):
-            raise InputError("Only a MobileNet with stripes is shallow. Set ide.shallow=false.")
         if trained and stripes:
             self._divide(stripes, shallow)
         if trained and self.is_modern:
