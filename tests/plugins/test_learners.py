@@ -241,3 +241,5 @@ def test_rounding_barely_moves_embeddings_whatever_the_batch(rng, dims):
     assert 0 < np.linalg.norm(whole - exact(features)) < 0.01 * np.linalg.norm(whole)
     for count in (1, 5):
         np.testing.assert_allclose(rounded(features[:count]), whole[:count], atol=1e-5)
+    with pytest.raises(IndexError):
+        rounded(features[:1, :60])

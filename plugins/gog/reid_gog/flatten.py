@@ -7,7 +7,7 @@ A Gaussian stands for P = [[1, μᵀ], [μ, Σ + μμᵀ]], and log P is found w
 2. Up to a constant, log x is a sum of fractions wⱼ / (x + sⱼ), and tridiagonals invert quickly.
 3. The reflections are undone.
 
-Only the upper triangles of symmetric matrices are read or written.
+Only the upper triangles of symmetric matrices are used.
 """
 
 import numpy as np
@@ -108,15 +108,17 @@ def _reflect(n: int, normals: Lanes, k: int, vectors: Lanes, target: Lanes, top:
         along *= gain
         for j in range(k + 1, n):
             target[i, j] -= along * normals[k, j]
-    overlap = fill(0)
     for i in range(k + 1, n):
-        above = beside = fill(0)
-        for j in range(k + 1, i):
-            above += target[j, i] * normals[k, j]
-        for j in range(i, n):
-            beside += target[i, j] * normals[k, j]
-        vectors[_PRODUCT, i] = product = (above + beside) * gain
-        overlap += product * normals[k, i]
+        vectors[_PRODUCT, i] = fill(0)
+    overlap = fill(0)
+    for i in range(k + 1, n):  # A row also stands for its column, so each entry is read once.
+        normal = normals[k, i]
+        along = vectors[_PRODUCT, i] + target[i, i] * normal
+        for j in range(i + 1, n):
+            along += target[i, j] * normals[k, j]
+            vectors[_PRODUCT, j] += target[i, j] * normal
+        vectors[_PRODUCT, i] = product = along * gain
+        overlap += product * normal
     overlap *= gain * 0.5
     for i in range(k + 1, n):
         vectors[_PRODUCT, i] -= overlap * normals[k, i]

@@ -62,30 +62,40 @@ def _kernels(depth: int, step: int) -> tuple[Level, Level]:
 @helper
 def _bands(depth: int, planes: Floats) -> Lanes:
     """Each band with a margin. A last plane is one inside the image and zero outside."""
-    bands = np.zeros((BAND + 2 * MARGIN, WIDTH + 2 * MARGIN, depth + 1, LANES), np.float32)
-    for row in range(BAND + 2 * MARGIN):
-        for lane in range(LANES):
-            y = lane * BAND + row - MARGIN
-            if 0 <= y < HEIGHT:
-                for x in range(WIDTH):
-                    for i in range(depth):
-                        bands[row, x + MARGIN, i, lane] = planes[i, y, x]
-                    bands[row, x + MARGIN, depth, lane] = 1
+    bands = np.zeros((depth + 1, BAND + 2 * MARGIN, WIDTH + 2 * MARGIN, LANES), np.float32)
+    for i in range(depth):
+        for row in range(BAND):
+            for x in range(WIDTH):
+                for lane in range(LANES):
+                    bands[i, row + MARGIN, x + MARGIN, lane] = planes[i, lane * BAND + row, x]
+    bands[depth, MARGIN:-MARGIN, MARGIN:-MARGIN] = 1
+    for i in range(depth + 1):  # A band's margins are its neighbours' edges.
+        for row in range(MARGIN):
+            for x in range(WIDTH + 2 * MARGIN):
+                for lane in range(LANES - 1):
+                    bands[i, row, x, lane + 1] = bands[i, row + BAND, x, lane]
+                    bands[i, row + BAND + MARGIN, x, lane] = bands[i, row + MARGIN, x, lane + 1]
     return as_lanes(bands)
 
 
 @helper
 def _scatter(size: int, count: int, deviations: Lanes, scale: Lanes, out: Lanes) -> None:
-    """The upper triangle of deviations·deviationsᵀ, scaled."""
-    for i in range(size):
-        for j in range(i, size):
-            even = odd = fill(0)
-            for k in range(count // 2):
-                even += deviations[i, 2 * k] * deviations[j, 2 * k]
-                odd += deviations[i, 2 * k + 1] * deviations[j, 2 * k + 1]
-            if count % 2:
-                even += deviations[i, count - 1] * deviations[j, count - 1]
-            out[i, j] = (even + odd) * scale
+    """The upper triangle of deviations·deviationsᵀ, scaled. Four rows share each read.
+
+    A few entries just below the diagonal are written too.
+    """
+    last = size - 1
+    for a in range(0, size, 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        for j in range(a, size):
+            with_a = with_b = with_c = with_d = fill(0)
+            for k in range(count):
+                with_a += deviations[a, k] * deviations[j, k]
+                with_b += deviations[b, k] * deviations[j, k]
+                with_c += deviations[c, k] * deviations[j, k]
+                with_d += deviations[d, k] * deviations[j, k]
+            out[a, j], out[b, j] = with_a * scale, with_b * scale
+            out[c, j], out[d, j] = with_c * scale, with_d * scale
 
 
 @helper
@@ -97,7 +107,7 @@ def _place(patch: int, step: int) -> tuple[int, int]:
 
 @helper
 def _patches(depth: int, step: int, bands: Lanes, out: Lanes) -> None:
-    """From bands (rows, columns, depth + 1) to a flattened Gaussian for each patch.
+    """From bands (depth + 1, rows, columns) to a flattened Gaussian for each patch.
 
     Each patch takes its mean, its deviations from that, their covariance, and then `flatten`. The
     last plane counts the pixels inside the image, so those outside it add nothing.
@@ -113,15 +123,15 @@ def _patches(depth: int, step: int, bands: Lanes, out: Lanes) -> None:
             total = fill(0)
             for y in range(PATCH):
                 for x in range(PATCH):
-                    total += bands[top + y, left + x, i]
+                    total += bands[i, top + y, left + x]
             mean[i] = total
         count = mean[depth]
         for i in range(depth):
             mean[i] = centre = mean[i] / count
             for y in range(PATCH):
                 for x in range(PATCH):
-                    inside = bands[top + y, left + x, depth]
-                    deviations[i, y * PATCH + x] = bands[top + y, left + x, i] - centre * inside
+                    inside = bands[depth, top + y, left + x]
+                    deviations[i, y * PATCH + x] = bands[i, top + y, left + x] - centre * inside
         _scatter(depth, PATCH * PATCH, deviations, 1 / (count - 1), covariance)
         flatten(depth, mean, covariance, 0.01, work, out[patch])
 

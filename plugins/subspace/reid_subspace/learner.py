@@ -174,11 +174,11 @@ class Learner:
 
     def _project(self, features: Floats, number: int) -> Floats:
         block = self.blocks_[number]
-        part = features if block["columns"] is None else features.take(block["columns"], axis=1)
-        if "levels" in block and len(part) <= FEW_ROWS:
+        if "levels" in block and len(features) <= FEW_ROWS:
             from reid_subspace.rounding import project  # Numba takes a while to import.
 
-            return project(part, block["levels"], block["steps"])
+            return project(features, block["columns"], block["levels"], block["steps"])
+        part = features if block["columns"] is None else features.take(block["columns"], axis=1)
         return part if (projection := self._projections[number]) is None else part @ projection
 
     def _main_axes(self, features: Floats, unseen: Indices | None) -> Floats | None:
