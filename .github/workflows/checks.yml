@@ -14,7 +14,7 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          - { os: ubuntu-latest, python: "3.14", sessions: lint types oldest }
+          - { os: ubuntu-latest, python: "3.14", sessions: lint types }
           - { os: ubuntu-latest, python: "3.14", sessions: everything }
           - { os: ubuntu-latest, python: "3.15", sessions: tests install unbundled }
           - { os: macos-latest, python: "3.15", sessions: tests }
