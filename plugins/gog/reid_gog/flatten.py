@@ -17,32 +17,32 @@ from reid_core.toolkit.jit import helper
 from reid_gog.lanes import LANES, Lanes, as_lanes, copysign, fill, maximum, sqrt
 
 OFF_DIAGONAL = 1.4142  # The authors' rounding of √2.
-TERMS, CONDITION = 20, 1e10
-"""This many fractions give log x to 2e-5, for x from 1 / CONDITION to 1."""
 
 
-def _fit_fractions() -> tuple[Floats, Floats]:
-    values = np.geomspace(1 / CONDITION, 1, 200)
-    shifts = np.geomspace(1 / (8 * CONDITION), 8, TERMS)
-    terms = np.column_stack([shifts / (values[:, None] + shifts), np.ones(len(values))])
-    weights = np.linalg.lstsq(terms, np.log(values), rcond=None)[0][:-1] * shifts
-    return shifts.astype(np.float32), weights.astype(np.float32)
+def fit_fractions(terms: int, condition: float) -> Floats:
+    """The shifts and the weights of fractions that follow log x, for x from 1 / condition to 1."""
+    values = np.geomspace(1 / condition, 1, 200)
+    shifts = np.geomspace(1 / (8 * condition), 8, terms)
+    basis = np.column_stack([shifts / (values[:, None] + shifts), np.ones(len(values))])
+    weights = np.linalg.lstsq(basis, np.log(values), rcond=None)[0][:-1] * shifts
+    return np.array([shifts, weights], np.float32)
 
 
-_SHIFTS, _WEIGHTS = _fit_fractions()
+_SHIFTS, _WEIGHTS = range(2)
 _BESIDE, _GAINS, _PRODUCT = range(3)
 
-Workspace = tuple[Lanes, Lanes, Lanes, Lanes]
+Workspace = tuple[Floats, Lanes, Lanes, Lanes, Lanes]
 
 
 @helper
-def workspace(size: int) -> Workspace:
-    """Scratch space for `flatten`, for Gaussians of this many dimensions."""
+def workspace(size: int, fractions: Floats) -> Workspace:
+    """The fractions and scratch space for `flatten`, for Gaussians of this many dimensions."""
     return (
+        fractions,
         as_lanes(np.empty((size + 1, size + 1, LANES), np.float32)),
         as_lanes(np.empty((size + 1, size + 1, LANES), np.float32)),
         as_lanes(np.empty((3, size + 1, LANES), np.float32)),
-        as_lanes(np.empty((size + 1, 2, TERMS, LANES), np.float32)),
+        as_lanes(np.empty((size + 1, 2, fractions.shape[1], LANES), np.float32)),
     )
 
 
@@ -51,7 +51,7 @@ def flatten(
     size: int, mean: Lanes, covariance: Lanes, min_trace: float, work: Workspace, out: Lanes
 ) -> None:
     """Write log P's upper triangle row by row, with P scaled to determinant one and its 1 last."""
-    matrix, logarithm, vectors, factors = work
+    fractions, matrix, logarithm, vectors, factors = work
     n, trace = size + 1, fill(0)
     for i in range(size):
         trace += covariance[i, i]
@@ -64,7 +64,7 @@ def flatten(
         matrix[i + 1, i + 1] += ridge
 
     _tridiagonalise(n, matrix, vectors)
-    _sum_fractions(n, matrix, vectors, trace, factors, logarithm)
+    _sum_fractions(n, fractions, matrix, vectors, trace, factors, logarithm)
     for step in range(n - 2):
         _reflect(n, matrix, n - 3 - step, vectors, logarithm, 0)
 
@@ -130,23 +130,29 @@ def _reflect(n: int, normals: Lanes, k: int, vectors: Lanes, target: Lanes, top:
 
 @helper
 def _sum_fractions(
-    n: int, matrix: Lanes, vectors: Lanes, trace: Lanes, factors: Lanes, out: Lanes
+    n: int,
+    fractions: Floats,
+    matrix: Lanes,
+    vectors: Lanes,
+    trace: Lanes,
+    factors: Lanes,
+    out: Lanes,
 ) -> None:
     """Σ wⱼ(P + sⱼI)⁻¹ for tridiagonal P, from the LDLᵀ factors of every term side by side.
 
     A pass down the rows factors each P + sⱼI. A pass back up builds the inverses row by row, and
     adds them into `out` as it goes.
     """
-    steps, entries = 0, 1
+    steps, entries, terms = 0, 1, fractions.shape[1]
     mean_square = vectors[_BESIDE, 0] * vectors[_BESIDE, 0]
     scale = 1 + mean_square + trace  # No eigenvalue is larger.
-    for term in range(TERMS):
-        shift = scale * _SHIFTS[term]
+    for term in range(terms):
+        shift = scale * fractions[_SHIFTS, term]
         factors[0, entries, term] = 1 / (1 + shift)
     for i in range(1, n):
         beside, diagonal = vectors[_BESIDE, i - 1], matrix[i, i]
-        for term in range(TERMS):
-            shift, inverse = scale * _SHIFTS[term], factors[i - 1, entries, term]
+        for term in range(terms):
+            shift, inverse = scale * fractions[_SHIFTS, term], factors[i - 1, entries, term]
             factors[i - 1, steps, term] = step = 0 - beside * inverse
             # In row 1, ‖μ‖² is both added and nearly all taken away, so that is done on paper.
             rest = mean_square * shift * inverse if i == 1 else beside * step
@@ -156,14 +162,14 @@ def _sum_fractions(
         # Each entry of an inverse is a multiple of the one below, so the rows overwrite each other.
         for j in range(i + 1, n):
             total = fill(0)
-            for term in range(TERMS):
+            for term in range(terms):
                 entry = factors[j, entries, term] * factors[i, steps, term] + 1e-20  # No denormals.
                 factors[j, entries, term] = entry
                 total += entry
             out[i, j] = total
         total = fill(0)
-        for term in range(TERMS):
-            entry = factors[i, entries, term] * (scale * _WEIGHTS[term])
+        for term in range(terms):
+            entry = factors[i, entries, term] * (scale * fractions[_WEIGHTS, term])
             if up:
                 entry += factors[i, steps, term] * factors[i + 1, entries, term]
             factors[i, entries, term] = entry

@@ -11,7 +11,7 @@ import numpy as np
 
 from reid_core.contracts import Floats
 from reid_core.toolkit.jit import helper, kernel
-from reid_gog.flatten import flatten, workspace
+from reid_gog.flatten import fit_fractions, flatten, workspace
 from reid_gog.lanes import LANES, Lanes, as_lanes, fill
 from reid_gog.pixels import HEIGHT, WIDTH
 
@@ -22,6 +22,9 @@ ROWS, COLUMNS = BAND // STRIDE, WIDTH // STRIDE
 
 _COLUMN_WEIGHTS = np.exp(-((np.arange(COLUMNS) - 11) ** 2) / 72)
 _COLUMN_WEIGHTS = (_COLUMN_WEIGHTS / (ROWS * _COLUMN_WEIGHTS.sum())).astype(np.float32)
+
+# Both give log x to 2e-5. A patch has a ridge of 1e-5 or more and a short mean, so it needs fewer.
+_FOR_PATCHES, _FOR_REGIONS = fit_fractions(15, 1e7), fit_fractions(20, 1e10)
 
 Level = Callable[[Floats], Floats]
 
@@ -115,7 +118,7 @@ def _patches(depth: int, step: int, bands: Lanes, out: Lanes) -> None:
     deviations = as_lanes(np.empty((depth, PATCH * PATCH, LANES), np.float32))
     mean = as_lanes(np.empty((depth + 1, LANES), np.float32))
     covariance = as_lanes(np.empty((depth, depth, LANES), np.float32))
-    work = workspace(depth)
+    work = workspace(depth, _FOR_PATCHES)
     for patch in range(ROWS * COLUMNS // step):
         row, column = _place(patch, step)
         top, left = row * STRIDE, column * STRIDE
@@ -173,5 +176,5 @@ def _regions(size: int, step: int, patches: Lanes) -> Floats:
             means[i, r] = (means[i, r] + means[i, r + 1]) / 2
 
     regions = np.empty(((size + 1) * (size + 2) // 2, LANES), np.float32)
-    flatten(size, mean, covariance, 1e-12, workspace(size), as_lanes(regions))
+    flatten(size, mean, covariance, 1e-12, workspace(size, _FOR_REGIONS), as_lanes(regions))
     return regions[:, :REGIONS]
