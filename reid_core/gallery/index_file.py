@@ -27,6 +27,8 @@ WORTHWHILE = 200_000
 RECALL, PROBE_QUERIES = 0.996, 1_000
 SPARE, MAX_SPARE = 60, 3_840
 """Extra candidates, which make up for the index's two bits for each value."""
+CODES = 16
+"""Of each pair of values. It takes as many samples to learn them."""
 _NAME = re.compile(r"(?P<gallery>.+)\.(?P<token>[0-9a-f]{16})\.faiss(?:\.\w+\.partial)?", re.DOTALL)
 
 
@@ -127,8 +129,10 @@ def _write(path: Path, ids: Indices, vectors: Floats, strangers: Floats | None) 
     """
     faiss, rng = _faiss(), np.random.default_rng(0)
     lists = max(1, min(int(len(ids) ** 0.5), len(ids) // 40))
-    sample = _in_pairs(vectors[rng.integers(len(ids), size=max(1_000, 40 * lists))])
+    wanted = max(CODES, min(len(ids), max(1_000, 40 * lists)))
+    sample = _in_pairs(vectors[rng.integers(len(ids), size=wanted)])
     index = faiss.index_factory(sample.shape[1], f"IVF{lists},PQ{sample.shape[1] // 2}x4fs")
+    index.cp.min_points_per_centroid = index.pq.cp.min_points_per_centroid = 1  # Or it warns.
     index.train(sample)
     for run in runs(len(ids), 65_536):
         index.add_with_ids(_in_pairs(vectors[run]), ids[run])
