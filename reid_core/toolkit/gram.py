@@ -13,7 +13,7 @@ from reid_core.toolkit.parallel import parallel_each, parallel_map, runs
 from reid_core.toolkit.progress import task
 
 _TILE = 1024
-_BLOCK_VALUES = 64 << 20
+_BLOCK_VALUES, _BLOCK_COLUMNS = 64 << 20, 8192
 
 
 def sum_of_squares(blocks: Iterable[NDArray[Any]], size: int, dtype: DTypeLike) -> NDArray[Any]:
@@ -51,7 +51,7 @@ def combine_rows(features: NDArray[Any], coefficients: NDArray[Any]) -> NDArray[
     """Xᵀ·A for centred X: turns directions found from `centred_gram` into feature weights."""
     combined = np.empty((features.shape[1], coefficients.shape[1]), np.float32)
     for columns, block in _centred_blocks(features, coefficients.dtype):
-        combined[columns] = block.T @ coefficients
+        np.matmul(block.T, coefficients, out=combined[columns])
     return combined
 
 
@@ -78,7 +78,7 @@ def principal_axes(features: NDArray[Any], count: int) -> tuple[NDArray[np.float
 def _centred_blocks(matrix: NDArray[Any], dtype: DTypeLike) -> Iterator[tuple[slice, NDArray[Any]]]:
     """A few thousand columns at a time, less their means. Each block overwrites the last."""
     count, width = matrix.shape
-    buffer = np.empty((count, min(width, max(1, _BLOCK_VALUES // count))), dtype)
+    buffer = np.empty((count, min(width, _BLOCK_COLUMNS, max(1, _BLOCK_VALUES // count))), dtype)
 
     def copy(source: NDArray[Any], block: NDArray[Any], rows: slice) -> NDArray[Any]:
         block[rows] = source[rows]

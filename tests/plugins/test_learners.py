@@ -10,6 +10,7 @@ from reid_cosine.metric import Cosine
 from reid_kissme.metric import Kissme
 from reid_nfst.metric import Nfst
 from reid_subspace import learner, problems, spaces, tuning
+from reid_subspace.pairs import Pairs
 from reid_xqda.metric import Xqda
 
 
@@ -243,3 +244,38 @@ def test_rounding_barely_moves_embeddings_whatever_the_batch(rng, dims):
         np.testing.assert_allclose(rounded(features[:count]), whole[:count], atol=1e-5)
     with pytest.raises(IndexError):
         rounded(features[:1, :60])
+
+
+def test_a_rounded_projection_refuses_the_wrong_width(rng):
+    identities = np.arange(40) // 4
+    features = people(rng, identities, 12)
+    metric = Xqda(reg=0.1, rounded=True).fit(features, labels(identities))
+    with pytest.raises(ValueError, match="wrong number"):
+        metric.transform(features[:1, :8])
+
+
+@pytest.mark.parametrize("copies", [0, 60])
+@pytest.mark.parametrize("step", [-tuning.MAX_STEPS, 0, tuning.MAX_STEPS])
+def test_single_precision_gives_the_distances_of_double(rng, step, copies):
+    identities = np.arange(160) // 2
+    features = people(rng, identities, 400)
+    features[:copies] = features[0]
+    pairs, embeddings = Pairs(labels(identities, np.arange(160) % 2)), []
+    for rough in (True, False):
+        problem = problems.Problem(features, exact=True, rough=rough)
+        reg = tuning.USUAL_REG * tuning.STEP**step * problem.variance
+        directions = Xqda().directions(problem.space, pairs, reg, None)
+        assert directions.dtype == (np.float32 if rough else np.float64)
+        embeddings.append(features @ problem.projection(directions, normalise=True))
+    single, double = (squared(each, each) for each in embeddings)
+    np.testing.assert_allclose(single, double, atol=0.02 * double.mean())
+
+
+@pytest.mark.parametrize("width", [20, 400])
+def test_normalised_embeddings_are_one_long_even_off_centre(rng, width):
+    identities = np.arange(160) // 4
+    features = people(rng, identities, width) + 3
+    problem = problems.Problem(features, exact=True, rough=True)
+    directions = Xqda().directions(problem.space, Pairs(labels(identities)), 0.1, None)
+    embeddings = features @ problem.projection(directions, normalise=True)
+    assert tuning.typical_length(embeddings) == pytest.approx(1, abs=1e-3)

@@ -79,9 +79,10 @@ class Pairs:
                 "Add people, leave its reg unset, or use -m cosine."
             )
         cameras = viewpoints(labels.cameras)
-        if not CrossViewPairs(identities, cameras).count:  # Nobody was seen by two cameras.
-            cameras = np.arange(len(labels))
         self.same = CrossViewPairs(identities, cameras)
+        if not self.same.count:  # Nobody was seen by two cameras.
+            cameras = np.arange(len(labels))
+            self.same = CrossViewPairs(identities, cameras)
         self.all = CrossViewPairs(np.zeros_like(identities), cameras)
         if not self.same.count:
             raise InputError(
@@ -89,10 +90,10 @@ class Pairs:
                 "Add images, leave its reg unset, or use -m cosine."
             )
 
-    def covariances(self, features: Matrix) -> tuple[Matrix, Matrix]:
-        """Σ_I and Σ_E, in float64."""
-        intra = self.same.covariance(features, np.float64)
-        return intra, self._different(self.all.covariance(features, np.float64), intra)
+    def covariances(self, features: Matrix, dtype: DTypeLike = np.float64) -> tuple[Matrix, Matrix]:
+        """Σ_I and Σ_E."""
+        intra = self.same.covariance(features, dtype)
+        return intra, self._different(self.all.covariance(features, dtype), intra)
 
     def identity_targets(self) -> Matrix:
         """Columns Y for which XᵀY is the identities' centred means, or random mixtures of them."""

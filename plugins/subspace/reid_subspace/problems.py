@@ -33,11 +33,20 @@ class Problem:
     def projection(self, directions: Matrix, normalise: bool) -> Floats:
         """Weights on the real features, if asked so scaled that embeddings are about 1 long."""
         if isinstance(self.space, Wide):
-            directions = combine_rows(self._features, directions)
-        weights = np.ascontiguousarray(directions, np.float32)
+            weights = combine_rows(self._features, directions)
+        else:
+            weights = np.ascontiguousarray(directions, np.float32)
         if normalise:
-            weights /= typical_length(_sample(self._features, 500) @ weights)
+            weights /= typical_length(self._embed_sample(directions, weights))
         return weights if self._axes is None else self._axes @ weights
+
+    def _embed_sample(self, directions: Matrix, weights: Floats) -> Matrix:
+        rows = sample_rows(len(self._features), 500)
+        if not isinstance(self.space, Wide):
+            return take_rows(self._features, rows) @ weights
+        # The Gram matrix has them but for their mean's offset, which any one row gives.
+        centred = self.space.gram[rows] @ directions
+        return centred - centred[:1] + take_rows(self._features, rows[:1]) @ weights
 
 
 def problems(

@@ -1,7 +1,5 @@
 """XQDA's generalised eigenproblem, Σ_E·w = μ(Σ_I + λI)·w."""
 
-from functools import partial
-
 import numpy as np
 import scipy
 
@@ -17,7 +15,7 @@ SETTLED_GAIN = 0.02
 def discriminants(space: Space, pairs: Pairs, reg: float, dims: int | None) -> Matrix:
     """The eigenvectors with μ > 1 as columns, scaled so that wᵀ(Σ_I + λI)w = 1 − 1/μ."""
     if space.exact:
-        vectors, ratios = _above_one(*_eigenpairs(*space.covariances(pairs), reg), dims)
+        vectors, ratios = _eigenpairs(*space.covariances(pairs), reg, 1, dims)
         vectors = space.lift(vectors)
     else:
         vectors, ratios = _iterate(space, pairs, reg, dims)
@@ -25,17 +23,29 @@ def discriminants(space: Space, pairs: Pairs, reg: float, dims: int | None) -> M
     return vectors * np.sqrt(1 - 1 / ratios).astype(vectors.dtype) if ratios[0] > 1 else vectors
 
 
-def _eigenpairs(intra: Matrix, extra: Matrix, reg: float) -> tuple[Matrix, Matrix]:
-    """Large μ go first. SciPy's `eigh` holds the GIL, so trials would wait for each other in it."""
-    factor = np.linalg.cholesky(add_ridge(intra.copy(), reg))
-    divide = partial(scipy.linalg.solve_triangular, factor, lower=True, check_finite=False)
-    ratios, vectors = np.linalg.eigh(divide(divide(extra).T))
-    return divide(vectors, trans="T")[:, ::-1], ratios[::-1]
+def _eigenpairs(
+    intra: Matrix, extra: Matrix, reg: float, floor: float, most: int | None
+) -> tuple[Matrix, Matrix]:
+    """Those with μ above `floor`, large ones first: at least one, and at most `most`.
+
+    SciPy's `eigh` does it in one call, but holds the GIL, so trials would wait for each other.
+    """
+    factor = scipy.linalg.cholesky(add_ridge(intra.copy(), reg), lower=True, check_finite=False)
+    (whiten,) = scipy.linalg.get_lapack_funcs(["sygst"], [factor])
+    ratios, vectors = _eigh(whiten(extra.T, factor, lower=True)[0])
+    ratios, vectors = ratios[::-1], vectors[:, ::-1]
+    kept = max(1, np.count_nonzero(ratios[:most] > floor))
+    found = scipy.linalg.solve_triangular(factor, vectors[:, :kept], lower=True, trans="T")
+    return found, ratios[:kept]
 
 
-def _above_one(vectors: Matrix, ratios: Matrix, dims: int | None) -> tuple[Matrix, Matrix]:
-    kept = max(1, np.count_nonzero(ratios[:dims] > 1))
-    return vectors[:, :kept], ratios[:kept]
+def _eigh(symmetric: Matrix) -> tuple[Matrix, Matrix]:
+    """It reads the lower triangle."""
+    if symmetric.dtype == np.float64:
+        return np.linalg.eigh(symmetric)
+    from reid_subspace.single import eigh  # Numba takes a while to import.
+
+    return eigh(symmetric)
 
 
 def _iterate(space: Space, pairs: Pairs, reg: float, dims: int | None) -> tuple[Matrix, Matrix]:
@@ -53,10 +63,10 @@ def _iterate(space: Space, pairs: Pairs, reg: float, dims: int | None) -> tuple[
     weight = -1.0
     for refinement in range(MAX_REFINEMENTS + 1):
         straighten = orthonormaliser(space.overlaps(basis, coordinates))
-        vectors, ratios = _eigenpairs(*pairs.covariances(coordinates @ straighten), reg)
-        kept = max(1, np.count_nonzero(ratios[: dims and 2 * dims] > 0.25))
-        rotation = (straighten @ vectors[:, :kept]).astype(np.float32)
-        basis, coordinates, ratios = basis @ rotation, coordinates @ rotation, ratios[:kept]
+        intra, extra = pairs.covariances(coordinates @ straighten)
+        vectors, ratios = _eigenpairs(intra, extra, reg, 0.25, dims and 2 * dims)
+        rotation = (straighten @ vectors).astype(np.float32)
+        basis, coordinates = basis @ rotation, coordinates @ rotation
         previous, weight = weight, float(np.sum(1 - 1 / ratios[ratios > 1][:dims]))
         if weight - previous <= SETTLED_GAIN * weight or refinement == MAX_REFINEMENTS:
             break
@@ -65,4 +75,5 @@ def _iterate(space: Space, pairs: Pairs, reg: float, dims: int | None) -> tuple[
         residuals = images - basis[:, promising] * ratios[promising].astype(np.float32)
         basis = np.hstack([basis, residuals])
         coordinates = np.hstack([coordinates, space.project(residuals)])
-    return _above_one(basis, ratios, dims)
+    kept = max(1, np.count_nonzero(ratios[:dims] > 1))
+    return basis[:, :kept], ratios[:kept]

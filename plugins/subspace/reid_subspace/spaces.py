@@ -77,12 +77,11 @@ class Wide:
 
     def covariances(self, pairs: Pairs) -> tuple[Matrix, Matrix]:
         if pairs not in self._covariances:  # Tuning asks again for each λ.
-            self._covariances[pairs] = pairs.covariances(self._coordinates)
+            self._covariances[pairs] = pairs.covariances(self._coordinates, self.gram.dtype)
         return self._covariances[pairs]
 
     def lift(self, vectors: Matrix) -> Matrix:
-        lifted = scipy.linalg.solve_triangular(self._coordinates, vectors, lower=True, trans="T")
-        return lifted.astype(self.gram.dtype, copy=False)
+        return scipy.linalg.solve_triangular(self._coordinates, vectors, lower=True, trans="T")
 
     def regressor(self, pairs: Pairs, reg: float) -> Linear:
         """With Σ_I = XᵀS²X, Woodbury's identity gives Xᵀ(Y − S(SKS + λI)⁻¹SKY) / λ."""
@@ -118,14 +117,14 @@ class Wide:
     @cached_property
     def _coordinates(self) -> Matrix:
         """The rows of K's Cholesky factor have the same inner products as the images."""
-        return np.linalg.cholesky(add_ridge(self.gram.copy(), 1e-30).astype(np.float64))
+        return scipy.linalg.cholesky(add_ridge(self.gram.copy(), 1e-30), lower=True)
 
 
 Space = Tall | Wide
 
 
 def space_of(features: Matrix, exact: bool | None = None, rough: bool = False) -> Space:
-    """With `rough`, wide features are multiplied in float32 even for an exact solver."""
+    """With `rough`, wide features stay in float32 even for an exact solver."""
     exact = min(features.shape) <= EXACT_LIMIT if exact is None else exact
     if features.shape[1] <= len(features):
         return Tall(features, exact)
